@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace scorch {
+
+// Reads to the end, so it works on /proc and /sys. Empty, with errno set, on failure.
+std::optional<std::string> read_file(const std::string& path);
+std::optional<std::string> read_all(int fd);
+
+// False, with errno set, on failure.
+bool write_all(int fd, std::string_view data);
+
+}  // namespace scorch

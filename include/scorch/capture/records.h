@@ -1,0 +1,148 @@
+#pragma once
+
+// What a recording is made of, whichever sampler or file it came from. Views are borrowed for the call.
+// Times are nanoseconds on one clock: CLOCK_MONOTONIC for scorch's own recordings.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "scorch/base/arch.h"
+#include "scorch/base/bytes.h"
+#include "scorch/base/mapped_file.h"
+#include "scorch/base/total.h"
+
+namespace scorch::capture {
+
+struct EventInfo {
+  std::string name;
+  Unit unit = Unit::Events;
+  uint64_t frequency_hz = 0;
+  uint64_t period = 0;
+};
+
+// Always the first record.
+struct Session {
+  Arch arch = kHostArch;
+  uint64_t start_ns = 0;  // 0 means the time of the first sample
+  uint64_t start_unix_ns = 0;
+  std::string command;
+  std::string host;
+  std::string kernel;
+  std::vector<EventInfo> events;
+  bool off_cpu = false;  // blocked time is added to the first event that counts nanoseconds
+  // Recorded by another tool: a file that has no build id on record is trusted only if `host` and `kernel`
+  // are this machine's.
+  bool imported = false;
+};
+
+struct Task {
+  int32_t pid = -1;
+  int32_t tid = -1;
+};
+
+struct Sample {
+  uint64_t time_ns = 0;
+  Task task;
+  uint16_t cpu = UINT16_MAX;
+  uint8_t event = 0;  // index into Session::events
+  // Taken as the thread left the CPU: it has no weight, and gives its stack to the wait that follows.
+  bool blocking = false;
+  uint64_t period = 0;
+  std::span<const uint64_t> kernel_chain;  // leaf first, without context markers
+  // User frames, leaf first. Without registers: the whole frame-pointer chain, or only the sampled address.
+  // With them: the return addresses that follow the last frame that `stack` can give.
+  std::span<const uint64_t> user_chain;
+  const Registers* registers = nullptr;  // null when there is no 64-bit user context
+  Bytes stack;                           // valid bytes from the stack pointer up; at most 64 KB
+};
+
+// An executable mapping, which replaces whatever it overlaps. Pid -1 maps the kernel or one of its modules.
+struct Mapping {
+  uint64_t time_ns = 0;
+  int32_t pid = -1;
+  uint64_t start = 0;
+  uint64_t length = 0;
+  uint64_t file_offset = 0;
+  std::string_view path;  // as the process saw it; "//anon" and "[vdso]" have no file
+  Bytes build_id;         // empty when not known
+  FileStamp stamp;        // fields that are not known are 0
+};
+
+struct Comm {
+  uint64_t time_ns = 0;
+  Task task;
+  std::string_view name;
+  bool exec = false;  // the process has a new, empty address space
+};
+
+struct Fork {
+  uint64_t time_ns = 0;
+  Task task;
+  Task parent;
+};
+
+struct Exit {
+  uint64_t time_ns = 0;
+  Task task;
+};
+
+struct Switch {
+  uint64_t time_ns = 0;
+  Task task;
+  bool out = false;
+  bool preempted = false;
+};
+
+// CPU time that the kernel counted for a thread since its previous such record. May follow its Exit.
+struct CpuTime {
+  uint64_t time_ns = 0;
+  Task task;
+  uint64_t used_ns = 0;
+};
+
+struct Lost {
+  uint64_t records = 0;
+};
+
+struct Throttled {
+  uint64_t duration_ns = 0;
+};
+
+// The image behind "[vdso]" mappings. Precedes the samples.
+struct Vdso {
+  Bytes image;
+};
+
+// May come at any point, since frames are named last.
+struct KernelSymbol {
+  uint64_t start = 0;
+  uint64_t size = 0;
+  std::string_view name;
+  std::string_view module;  // empty for the kernel proper
+};
+
+// What the recording could not see, with the remedy.
+struct Note {
+  std::string_view text;
+};
+
+// Closes a recording that was not cut short.
+struct End {
+  uint64_t time_ns = 0;
+  std::vector<Total> totals;
+};
+
+using Record = std::variant<Session, Sample, Mapping, Comm, Fork, Exit, Switch, CpuTime, Lost, Throttled,
+                            Vdso, KernelSymbol, Note, End>;
+
+// Takes records in causal order: each thread's by time, and a mapping before the samples that need it.
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  virtual void write(const Record& record) = 0;
+};
+
+}  // namespace scorch::capture

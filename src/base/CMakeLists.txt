@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+scorch_module(base LIBS Threads::Threads)

@@ -1,0 +1,43 @@
+#include "scorch/base/files.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <cerrno>
+
+#include "scorch/base/unique_fd.h"
+
+namespace scorch {
+
+std::optional<std::string> read_file(const std::string& path) {
+  const UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  return fd ? read_all(fd.get()) : std::nullopt;
+}
+
+std::optional<std::string> read_all(int fd) {
+  std::string content;
+  std::array<char, 1 << 16> block;
+  while (true) {
+    const ssize_t got = ::read(fd, block.data(), block.size());
+    if (got == 0) return content;
+    if (got > 0) {
+      content.append(block.data(), static_cast<size_t>(got));
+    } else if (errno != EINTR) {
+      return std::nullopt;
+    }
+  }
+}
+
+bool write_all(int fd, std::string_view data) {
+  while (!data.empty()) {
+    const ssize_t wrote = ::write(fd, data.data(), data.size());
+    if (wrote >= 0) {
+      data.remove_prefix(static_cast<size_t>(wrote));
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace scorch

@@ -1,0 +1,50 @@
+#include "scorch/base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "scorch/base/clock.h"
+#include "scorch/base/error.h"
+#include "scorch/base/unique_fd.h"
+
+namespace scorch {
+namespace {
+
+UniqueFd open_for_mapping(const std::string& path) {
+  // Paths come from untrusted files, and merely opening a device can act on it.
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) fail("{} is not a regular file", path);
+  UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  if (!fd) fail_errno("cannot open {}", path);
+  return fd;
+}
+
+}  // namespace
+
+MappedRegion::~MappedRegion() {
+  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+}
+
+MappedRegion MappedRegion::anonymous(size_t size) {
+  if (size == 0) return {};
+  void* address =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address == MAP_FAILED) fail_errno("cannot reserve {} bytes of memory", size);
+  return {address, size};
+}
+
+MappedFile::MappedFile(const std::string& path) : MappedFile(open_for_mapping(path).get(), path) {}
+
+MappedFile::MappedFile(int fd, const std::string& name) {
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) fail_errno("cannot read {}", name);
+  if (!S_ISREG(status.st_mode)) fail("{} is not a regular file", name);
+  stamp_ = {status.st_ino, static_cast<uint64_t>(status.st_size), to_ns(status.st_mtim)};
+  if (stamp_.size == 0) return;
+  void* address = ::mmap(nullptr, stamp_.size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (address == MAP_FAILED) fail_errno("cannot map {}", name);
+  region_ = {address, stamp_.size};
+}
+
+}  // namespace scorch

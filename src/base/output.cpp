@@ -1,0 +1,85 @@
+#include "scorch/base/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "scorch/base/clock.h"
+#include "scorch/base/files.h"
+
+namespace scorch {
+namespace {
+
+bool is_trusted_symlink(const struct stat& status) {
+  return S_ISLNK(status.st_mode) && (status.st_uid == ::geteuid() || status.st_uid == 0);
+}
+
+}  // namespace
+
+std::string follow_trusted_symlinks(std::string path) {
+  constexpr int kMaxLinks = 40;
+  struct stat status {};
+  for (int links = 0; links < kMaxLinks; ++links) {
+    // A link in /proc, such as the one behind /dev/stdout, names an open file and not a path.
+    if (path.starts_with("/proc/") || path.starts_with("/dev/fd/")) break;
+    if (::lstat(path.c_str(), &status) != 0 || !is_trusted_symlink(status)) break;
+    path = std::filesystem::path(path).parent_path() / std::filesystem::read_symlink(path);
+  }
+  return path;
+}
+
+Output::Output(const std::string& path, mode_t mode) : name_(path) {
+  if (path == "-") {
+    fd_ = STDOUT_FILENO;
+    name_ = "standard output";
+    return;
+  }
+  target_ = follow_trusted_symlinks(path);
+  struct stat status {};
+  const bool exists = ::lstat(target_.c_str(), &status) == 0;
+  if (exists && is_trusted_symlink(status)) {
+    owned_.reset(::open(target_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  } else if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
+    owned_.reset(::open(target_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+  } else {
+    const std::string temporary = formatted("{}.{:x}.tmp", target_, now_ns());
+    owned_.reset(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (owned_) temporary_ = temporary;
+  }
+  if (!owned_) fail("cannot write {}: {}\nchoose another path with -o", path, errno_text(errno));
+  fd_ = owned_.get();
+}
+
+Output::~Output() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void Output::number(uint64_t value) {
+  std::array<char, 20> digits;
+  write({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr});
+}
+
+void Output::flush() {
+  if (fd_ < 0) return;
+  if (!write_all(fd_, buffer_)) {
+    if (errno == EPIPE) throw ClosedPipe{};
+    fail_errno("cannot write {}", name_);
+  }
+  buffer_.clear();
+}
+
+void Output::commit() {
+  flush();
+  if (temporary_.empty()) return;
+  if (::close(owned_.release()) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    fail_errno("cannot write {}", name_);
+  }
+  temporary_.clear();
+}
+
+bool Output::is_terminal() const { return fd_ >= 0 && ::isatty(fd_) != 0; }
+
+}  // namespace scorch

@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(scorch ${sources})
+set_target_properties(scorch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")
+scorch_warnings(scorch)
+foreach(module base profile perf counters metrics elf capture recorder resolve load analysis views exporters)
+  if(TARGET scorch_${module})
+    target_link_libraries(scorch PRIVATE scorch_${module})
+  endif()
+endforeach()
+target_link_options(scorch PRIVATE -Wl,--gc-sections -Wl,--as-needed
+                    "$<IF:$<BOOL:${SCORCH_STATIC}>,-static,-static-libstdc++;-static-libgcc>")

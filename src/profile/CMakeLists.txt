@@ -1,0 +1,1 @@
+scorch_module(profile USES base LIBS lib::absl lib::iberty lib::zstd)

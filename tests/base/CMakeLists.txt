@@ -1,0 +1,1 @@
+scorch_test(base MODULE base)
