@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "scorch/base/output.h"
+#include "scorch/profile/profile.h"
+
+namespace scorch {
+
+struct FlameOptions {
+  std::string title;      // empty for the recorded command
+  bool icicle = false;    // the root is at the top
+  bool reversed = false;  // stacks are merged from their leaves
+  bool chart = false;     // a flame chart: time runs from left to right
+  uint64_t width = 1200;  // in pixels, where the page around the picture does not decide
+};
+
+// One self-contained SVG of the event's samples. The caller commits the output.
+void write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out);
+
+// One side of a comparison.
+struct FlameSide {
+  const Profile& profile;
+  EventId event;
+};
+
+// The red and blue picture: what grew and what shrank, with the paths that vanished. With `normalize`,
+// shares are compared instead of weights.
+void write_flame_diff(FlameSide before, FlameSide after, bool normalize, const FlameOptions& options,
+                      Output& out);
+
+}  // namespace scorch
