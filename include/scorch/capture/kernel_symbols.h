@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scorch/capture/records.h"
+
+namespace scorch::capture {
+
+// The code symbols of a kallsyms listing.
+class KernelSymbols {
+ public:
+  explicit KernelSymbols(std::string listing);
+  // The running kernel's, which takes tens of milliseconds. Empty when it hides its addresses.
+  static KernelSymbols of_this_kernel();
+
+  bool empty() const { return symbols_.empty(); }
+  std::optional<uint64_t> address_of(std::string_view name) const;
+  // The views last as long as this object.
+  std::optional<KernelSymbol> find(uint64_t address) const;
+  // Writes each symbol that covers one of the addresses, or the byte before one, once.
+  void write_covering(std::vector<uint64_t> addresses, RecordSink& sink) const;
+
+ private:
+  struct Entry {
+    uint64_t start;
+    uint32_t name_offset;  // into listing_
+    char type;
+  };
+
+  KernelSymbol describe(const Entry& entry) const;
+
+  std::string listing_;
+  std::vector<Entry> symbols_;  // by address
+};
+
+}  // namespace scorch::capture
