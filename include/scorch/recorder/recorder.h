@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scorch/capture/pinned_files.h"
+#include "scorch/capture/records.h"
+#include "scorch/recorder/child_process.h"
+
+namespace scorch::recorder {
+
+struct RecordOptions {
+  static constexpr uint32_t kMaxStackBytes = 65528;
+
+  // With pids, tids or CPUs as well, the command only decides when the recording ends.
+  std::vector<std::string> command;
+  std::vector<pid_t> pids;
+  std::vector<pid_t> tids;
+  bool all_cpus = false;
+  std::vector<int> cpus;
+
+  std::string events;  // empty means cycles where they exist, else a clock
+  uint64_t frequency_hz = 999;
+  uint64_t period = 0;          // replaces the frequency
+  bool frame_pointers = false;  // the kernel walks them, and no stack is copied
+  uint32_t stack_bytes = kMaxStackBytes;
+  uint64_t ring_bytes = 0;  // for each CPU; 0 means chosen from the rate
+  bool off_cpu = false;
+  bool idle = false;  // keep samples of idle CPUs
+
+  uint64_t delay_ns = 0;
+  bool start_paused = false;
+  uint64_t duration_ns = 0;  // counted from the end of the delay; 0 means no limit
+
+  // Told at once of each change of plan: a clamped rate, the ptrace fallback. The profile has these as notes.
+  std::function<void(const std::string&)> announce;
+};
+
+// All optional.
+struct RecordHooks {
+  // Asked on the sink's thread: should each sample be written the moment it is taken?
+  std::function<bool()> wants_prompt_samples;
+  // The rest are called on run()'s thread. This one follows the command's exec, or the attach.
+  std::function<void()> started;
+  // Called every 100 ms or so. An exception ends the recording, and run() rethrows it.
+  std::function<void()> tick;
+};
+
+struct RecordResult {
+  std::optional<ChildExit> exit;  // empty without a command, or if it would not end
+  bool cut_short = false;         // the command was still running when the duration ran out
+};
+
+// One recording. While it exists, SIGINT, SIGTERM and SIGHUP end the recording and not the process; SIGUSR1
+// pauses it and SIGUSR2 resumes it. Only one may exist at a time.
+class Recorder {
+ public:
+  // Forks and holds the command, and opens the events. Throws Error with the cause and the remedy.
+  explicit Recorder(RecordOptions options);
+  ~Recorder();
+
+  const capture::PinnedFiles& pinned_files() const;
+
+  // Records until the command or the targets end, the duration is over, a signal comes or stop() is called.
+  // Call it once, on the thread that made the recorder. The sink gets Session first and End last. It is
+  // called by one thread at a time, mostly the one that drains the kernel's rings, so it must not block for
+  // long. Throws ExecError if the command cannot be run.
+  RecordResult run(capture::RecordSink& sink, const RecordHooks& hooks = {});
+
+  // Safe from any thread.
+  void stop();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace scorch::recorder

@@ -1,0 +1,1 @@
+scorch_module(recorder USES base)
