@@ -1,0 +1,129 @@
+#include <array>
+#include <functional>
+
+#include "schema.h"
+#include "scorch/base/byte_cursor.h"
+#include "scorch/base/parallel.h"
+#include "scorch/profile/profile_file.h"
+
+namespace scorch {
+namespace {
+
+using namespace profile_file;
+
+template <class Field>
+void store_checked(Field& field, uint64_t value, uint64_t bound) {
+  field = static_cast<Field>(value);
+  if (static_cast<uint64_t>(field) != value || (value >= bound && bound != kUnbounded)) [[unlikely]] {
+    damaged("a value or an id is out of range");
+  }
+}
+
+struct RunDecoder {
+  ByteCursor bytes;
+
+  template <class Field>
+  void number(Field& field, uint64_t bound = kUnbounded) {
+    store_checked(field, bytes.varint(), bound);
+  }
+  void text(std::string& field) { field = bytes.string(); }
+  template <class Items, class Each>
+  void list(Items& items, size_t limit, Each each) {
+    size_t count = 0;
+    number(count, limit + 1);
+    items.resize(bytes.checked_count(count, 1));
+    for (auto& item : items) each(item);
+  }
+};
+
+template <class Row>
+void decode_rows(Bytes frame, std::span<Row> rows, const Bounds& bounds) {
+  const std::string content = decompress(frame);
+  size_t offset = 0;
+  visit_columns(rows.data(), bounds, [&](auto member, Coding coding, uint64_t bound) {
+    ByteCursor bytes(as_bytes(content), offset);
+    if (coding == Coding::Delta) {
+      uint64_t value = 0;
+      for (Row& row : rows) {
+        value += static_cast<uint64_t>(bytes.signed_varint());
+        store_checked(row.*member, value, bound);
+      }
+    } else {
+      for (Row& row : rows) store_checked(row.*member, bytes.varint(), bound);
+    }
+    offset = bytes.offset();
+  });
+}
+
+void decode_strings(const std::vector<Section>& sections, StringTable& strings) {
+  size_t total_bytes = 0;
+  for (const Section& section : sections) {
+    if (section.tag != Tag::Strings) continue;
+    const std::string content = decompress(section.frame);
+    if ((total_bytes += content.size()) > kMaxStringBytes) damaged("its names are too large");
+    ByteCursor lengths(as_bytes(content));
+    ByteCursor text = lengths;
+    for (size_t row = 0; row < section.rows; ++row) text.varint();
+    for (size_t row = 0; row < section.rows; ++row) strings.add(as_text(text.take(lengths.varint())));
+  }
+}
+
+size_t rows_tagged(const std::vector<Section>& sections, Tag tag) {
+  size_t rows = 0;
+  for (const Section& section : sections) rows += section.tag == tag ? section.rows : 0;
+  if (rows > kMaxRows) damaged(formatted("a table has {} rows, and the limit is {}", rows, kMaxRows));
+  return rows;
+}
+
+void check_order(const Profile& profile) {
+  for (size_t id = 1; id < profile.stacks.size(); ++id) {
+    if (index_of(profile.stacks[static_cast<StackId>(id)].caller) >= id) damaged("a stack calls itself");
+  }
+  std::array<uint64_t, Profile::kMaxEvents> totals{};
+  uint64_t time_ns = 0;
+  for (const Sample& sample : profile.samples) {
+    if (sample.time_ns < time_ns) damaged("its samples are out of time order");
+    time_ns = sample.time_ns;
+    uint64_t& total = totals[index_of(sample.event)];
+    if (__builtin_add_overflow(total, sample.weight, &total)) damaged("its weights add up to over 64 bits");
+  }
+}
+
+Profile decode_profile(const std::vector<Section>& sections) {
+  Profile profile;
+  if (sections.empty() || sections.front().tag != Tag::Run) damaged("it does not describe its run");
+  const std::string run = decompress(sections.front().frame);
+  RunDecoder decoder{ByteCursor(as_bytes(run))};
+  visit_run(decoder, profile);
+
+  const Bounds bounds{rows_tagged(sections, Tag::Strings) + 1, rows_tagged(sections, Tag::Modules) + 1,
+                      rows_tagged(sections, Tag::Frames),      rows_tagged(sections, Tag::Stacks) + 1,
+                      rows_tagged(sections, Tag::Threads),     profile.events.size()};
+  std::vector<std::function<void()>> jobs{[&] { decode_strings(sections, profile.strings); }};
+  visit_tables(profile, [&](Tag tag, auto& table, size_t first) {
+    table.resize(first + rows_tagged(sections, tag));
+    for (const Section& section : sections) {
+      if (section.tag != tag) continue;
+      const std::span rows(table.data() + first, section.rows);
+      jobs.emplace_back([&section, &bounds, rows] { decode_rows(section.frame, rows, bounds); });
+      first += section.rows;
+    }
+  });
+  parallel_for(jobs.size(), [&](size_t i) { jobs[i](); });
+  check_order(profile);
+  return profile;
+}
+
+}  // namespace
+
+bool is_profile_file(Bytes start) { return as_text(start).starts_with(kMagic); }
+
+Profile read_profile(Bytes file) {
+  try {
+    return decode_profile(read_sections(file));
+  } catch (const TruncatedError&) {
+    damaged("a part of it is cut short");
+  }
+}
+
+}  // namespace scorch

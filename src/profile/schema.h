@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "scorch/profile/profile.h"
+#include "sections.h"
+
+// What each section holds, said once for the writer and the reader. docs/profile-format.md follows it.
+// A new field goes at the end of its section, where older readers ignore it.
+namespace scorch::profile_file {
+
+inline constexpr size_t kMaxRows = size_t{1} << 28;
+inline constexpr size_t kMaxStringBytes = size_t{1} << 32;
+inline constexpr size_t kMaxListItems = size_t{1} << 20;
+inline constexpr uint64_t kMaxDecimals = 18;
+
+// A delta column holds each value's difference from the row above.
+enum class Coding : bool { Plain, Delta };
+
+// A codec has number(field, bound), text(field) and list(items, limit, each). Values are below their bounds.
+template <class Codec, class AnyProfile>
+void visit_run(Codec& codec, AnyProfile& profile) {
+  const auto unit = [&](auto& field) { codec.number(field, index_of(Unit::Samples) + 1); };
+  // Bindings name every member, so one added to these structs cannot be forgotten here.
+  auto& [command, host, kernel, arch, timed, start_unix_ns, start_clock_ns, duration_ns, lost_records,
+         throttled_ns, notes] = profile.info;
+  for (auto* field : {&command, &host, &kernel}) codec.text(*field);
+  codec.number(arch, index_of(Arch::Aarch64) + 1);
+  codec.number(timed);
+  for (auto* field : {&start_unix_ns, &start_clock_ns, &duration_ns, &lost_records, &throttled_ns}) {
+    codec.number(*field);
+  }
+  codec.list(notes, kMaxListItems, [&](auto& note) { codec.text(note); });
+  codec.list(profile.totals, kMaxListItems, [&](auto& total) {
+    auto& [name, value, value_unit] = total;
+    codec.text(name);
+    codec.number(value);
+    unit(value_unit);
+  });
+  codec.list(profile.events, Profile::kMaxEvents, [&](auto& event) {
+    auto& [name, weight_unit, frequency_hz, period, decimals] = event;
+    codec.text(name);
+    unit(weight_unit);
+    codec.number(frequency_hz);
+    codec.number(period);
+    codec.number(decimals, kMaxDecimals + 1);
+  });
+}
+
+// The sizes of the tables that rows point into.
+struct Bounds {
+  size_t strings, modules, frames, stacks, threads, events;
+};
+
+// Each calls column(member, coding, bound) for its row type's columns. A bound of 0 allows no row at all.
+inline constexpr uint64_t kUnbounded = std::numeric_limits<uint64_t>::max();
+
+template <class Column>
+void visit_columns(const Module*, const Bounds& bounds, Column column) {
+  for (const auto member : {&Module::path, &Module::build_id, &Module::problem}) {
+    column(member, Coding::Plain, bounds.strings);
+  }
+}
+
+template <class Column>
+void visit_columns(const Frame*, const Bounds& bounds, Column column) {
+  column(&Frame::address, Coding::Delta, kUnbounded);
+  column(&Frame::function, Coding::Plain, bounds.strings);
+  column(&Frame::module, Coding::Plain, bounds.modules);
+  column(&Frame::file, Coding::Plain, bounds.strings);
+  column(&Frame::line, Coding::Plain, kUnbounded);
+  column(&Frame::kind, Coding::Plain, index_of(FrameKind::Waiting) + 1);
+  for (const auto member : {&Frame::inlined, &Frame::inferred, &Frame::unnamed}) {
+    column(member, Coding::Plain, kUnbounded);
+  }
+}
+
+template <class Column>
+void visit_columns(const StackNode*, const Bounds& bounds, Column column) {
+  column(&StackNode::caller, Coding::Delta, bounds.stacks);
+  column(&StackNode::frame, Coding::Delta, bounds.frames);
+}
+
+template <class Column>
+void visit_columns(const Thread*, const Bounds& bounds, Column column) {
+  for (const auto member : {&Thread::pid, &Thread::tid}) column(member, Coding::Delta, kUnbounded);
+  for (const auto member : {&Thread::name, &Thread::process_name}) {
+    column(member, Coding::Plain, bounds.strings);
+  }
+}
+
+template <class Column>
+void visit_columns(const Sample*, const Bounds& bounds, Column column) {
+  column(&Sample::time_ns, Coding::Delta, kUnbounded);
+  column(&Sample::weight, Coding::Delta, kUnbounded);
+  column(&Sample::thread, Coding::Plain, bounds.threads);
+  column(&Sample::stack, Coding::Plain, bounds.stacks);
+  column(&Sample::count, Coding::Plain, kUnbounded);
+  column(&Sample::cpu, Coding::Plain, kUnbounded);
+  column(&Sample::event, Coding::Plain, bounds.events);
+  column(&Sample::end, Coding::Plain, index_of(StackEnd::Count));
+}
+
+// Calls table(tag, rows, first) for each table of columns. Rows before `first` are blanks, and not stored.
+template <class AnyProfile, class Visitor>
+void visit_tables(AnyProfile& profile, Visitor table) {
+  table(Tag::Modules, profile.modules, 1);
+  table(Tag::Frames, profile.frames, 0);
+  table(Tag::Stacks, profile.stacks, 1);
+  table(Tag::Threads, profile.threads, 0);
+  table(Tag::Samples, profile.samples, 0);
+}
+
+}  // namespace scorch::profile_file
