@@ -42,6 +42,7 @@ struct Selection {
   EventId event{};                      // always a row of profile.events
   Table<EventId, EventSum> unfiltered;  // every event in the input
   EventSum kept;                        // of `event`
+  std::vector<std::string> warnings;
 };
 
 // Throws Error, naming the test and what there is to choose from, when a test leaves nothing of a profile

@@ -1,0 +1,253 @@
+#include "scorch/analysis/filter.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "reshape.h"
+#include "scorch/analysis/names.h"
+#include "scorch/base/error.h"
+#include "scorch/base/text.h"
+
+namespace scorch {
+namespace {
+
+std::string to_text(int32_t id) { return std::to_string(id); }
+std::string to_text(std::string_view name) { return printable(name); }
+
+template <class Values>
+std::string comma_list(const Values& values) {
+  constexpr size_t kMostListed = 10;
+  std::string text;
+  size_t listed = 0;
+  for (const auto& value : values) {
+    if (listed == kMostListed) return formatted("{} and {} more", text, values.size() - listed);
+    text += (listed++ > 0 ? ", " : "") + to_text(value);
+  }
+  return text;
+}
+
+// "cycles" for "cycles:u" and "cpu_core/cycles/". A tracepoint's colon is followed by more than modifiers.
+std::string_view bare_event_name(std::string_view name) {
+  if (const auto parts = split(name, '/'); parts.size() == 3)
+    return parts[1].find('=') == name.npos ? parts[1] : parts[0];
+  const size_t colon = name.rfind(':');
+  const bool has_modifiers =
+      colon != name.npos && name.find_first_not_of("ukhpPGHISDWeb", colon + 1) == name.npos;
+  return has_modifiers ? name.substr(0, colon) : name;
+}
+
+EventId named_event(const Profile& profile, const std::string& name) {
+  std::vector<std::string_view> all, loose;
+  EventId found{};
+  for (const Event& event : profile.events) {
+    const auto id = static_cast<EventId>(all.size());
+    if (event.name == name) return id;
+    all.push_back(event.name);
+    if (lower_case(event.name) == lower_case(name) ||
+        lower_case(bare_event_name(event.name)) == lower_case(name)) {
+      loose.push_back(event.name);
+      found = id;
+    }
+  }
+  if (loose.size() > 1) fail("--event {} is ambiguous\nchoose one of: {}", name, comma_list(loose));
+  if (loose.empty()) fail("--event {} matches no event\nthe profile has: {}", name, comma_list(all));
+  return found;
+}
+
+EventId first_event_with_samples(const Table<EventId, EventSum>& sums) {
+  auto found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.samples > 0; });
+  if (found == sums.end()) {
+    found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.weight > 0; });
+  }
+  return static_cast<EventId>(found == sums.end() ? 0 : found - sums.begin());
+}
+
+// Applies one test after another, so that the one which leaves nothing can be named.
+class Sieve {
+ public:
+  explicit Sieve(Profile& profile) : profile_(profile) {}
+
+  // `hint` is called with the samples still as they were.
+  template <class Test, class Hint>
+  void keep(const std::string& option, Test passes, Hint hint) {
+    auto& samples = profile_.samples;
+    if (samples.empty()) return;
+    if (std::none_of(samples.begin(), samples.end(), passes)) {
+      fail("{} matches no samples{}\n{}", option, narrowed_by_.empty() ? "" : " left by" + narrowed_by_,
+           hint());
+    }
+    if (std::erase_if(samples, [&](const Sample& sample) { return !passes(sample); }) > 0) {
+      narrowed_by_ += " " + option;
+    }
+  }
+
+  void keep_ids(const char* option, const std::vector<int32_t>& ids, int32_t Thread::*field) {
+    if (ids.empty()) return;
+    keep_threads(
+        formatted("{} {}", option, comma_list(ids)),
+        [&](const Thread& thread) { return std::count(ids.begin(), ids.end(), thread.*field) > 0; },
+        [&](const Thread& thread) { return thread.*field < 0 ? "" : std::to_string(thread.*field); });
+  }
+
+  void keep_comms(const std::vector<std::string>& comms) {
+    if (comms.empty()) return;
+    const auto listed = [&](StringId name) {
+      return std::count(comms.begin(), comms.end(), profile_.strings[name]) > 0;
+    };
+    keep_threads(
+        "--comm " + comma_list(comms),
+        [&](const Thread& thread) { return listed(thread.name) || listed(thread.process_name); },
+        [&](const Thread& thread) { return std::string(profile_.strings[thread.name]); });
+  }
+
+  void keep_times(uint64_t from_ns, uint64_t until_ns) {
+    if (from_ns == 0 && until_ns == UINT64_MAX) return;
+    if (!profile_.info.timed) fail("--time needs sample times, and this profile has none");
+    keep(
+        "--time",
+        [&](const Sample& sample) { return sample.time_ns >= from_ns && sample.time_ns < until_ns; },
+        [&] {
+          return formatted("there are samples from {:.3f} to {:.3f} seconds",
+                           static_cast<double>(profile_.samples.front().time_ns) / 1e9,
+                           static_cast<double>(profile_.samples.back().time_ns) / 1e9);
+        });
+  }
+
+  void keep_focused(const std::vector<std::string>& patterns) {
+    if (patterns.empty()) return;
+    const auto matched = stacks_matching("--focus", patterns);
+    keep(
+        "--focus " + comma_list(patterns), [&](const Sample& sample) { return matched[sample.stack] != 0; },
+        [&] {
+          const auto similar = similar_functions(profile_, patterns[0]);
+          return similar.empty() ? "it is a regular expression, looked for in the names of functions"
+                                 : "similar names: " + comma_list(similar);
+        });
+  }
+
+  // False if there was nothing to drop.
+  bool drop_ignored(const std::vector<std::string>& patterns) {
+    if (patterns.empty()) return true;
+    const auto matched = stacks_matching("--ignore", patterns);
+    const size_t dropped =
+        std::erase_if(profile_.samples, [&](const Sample& sample) { return matched[sample.stack] != 0; });
+    if (dropped > 0 && profile_.samples.empty()) {
+      fail("--ignore {} leaves no samples\nit drops every stack with a function that matches",
+           comma_list(patterns));
+    }
+    return dropped > 0;
+  }
+
+ private:
+  template <class Test, class Label>
+  void keep_threads(const std::string& option, Test passes, Label label) {
+    Table<ThreadId, uint8_t> passed;
+    for (const Thread& thread : profile_.threads) passed.push_back(passes(thread));
+    keep(
+        option, [&](const Sample& sample) { return passed[sample.thread] != 0; },
+        [&] { return busiest_threads(label); });
+  }
+
+  template <class Label>
+  std::string busiest_threads(Label label) const {
+    Table<ThreadId, uint64_t> rows(profile_.threads.size());
+    for (const Sample& sample : profile_.samples) ++rows[sample.thread];
+    std::map<std::string, uint64_t> by_label;
+    for (size_t index = 0; index < rows.size(); ++index) {
+      if (rows.at(index) > 0) by_label[label(profile_.threads.at(index))] += rows.at(index);
+    }
+    by_label.erase("");
+    if (by_label.empty()) return "this input does not record that";
+    std::vector<std::string> labels;
+    for (const auto& entry : by_label) labels.push_back(entry.first);
+    std::stable_sort(labels.begin(), labels.end(),
+                     [&](const auto& a, const auto& b) { return by_label[a] > by_label[b]; });
+    return "there are samples of: " + comma_list(labels);
+  }
+
+  Table<StackId, uint8_t> stacks_matching(const char* option,
+                                          const std::vector<std::string>& patterns) const {
+    Table<StringId, uint8_t> is_function(profile_.strings.size()), name_matches(profile_.strings.size());
+    for (const Frame& frame : profile_.frames) is_function[frame.function] = 1;
+    for (const std::string& pattern : patterns) {
+      // A name pasted from a report is meant as it stands: as a regex, [cut] would match almost anything.
+      const auto pasted =
+          std::find_if(profile_.frames.begin(), profile_.frames.end(),
+                       [&](const Frame& frame) { return profile_.strings[frame.function] == pattern; });
+      const bool literal = pasted != profile_.frames.end() || pattern == kCutName ||
+                           pattern == kUnsampledName || pattern == kWaitingName;
+      const RE2 regex(literal ? RE2::QuoteMeta(valid_utf8(pattern)) : pattern, RE2::Quiet);
+      if (!regex.ok()) {
+        throw UsageError(formatted(
+            "{} takes a regular expression: {}\nto match one of ( [ + * as it is, put a backslash before it",
+            option, regex.error()));
+      }
+      for (size_t index = 0; index < is_function.size(); ++index) {
+        if (is_function.at(index) == 0 || name_matches.at(index) != 0) continue;
+        name_matches.at(index) =
+            RE2::PartialMatch(valid_utf8(profile_.strings[static_cast<StringId>(index)]), regex);
+      }
+    }
+    Table<StackId, uint8_t> matched(profile_.stacks.size());
+    for (size_t index = 1; index < matched.size(); ++index) {
+      const auto stack = static_cast<StackId>(index);
+      const auto [caller, frame] = profile_.stacks[stack];
+      matched[stack] = matched[caller] | name_matches[profile_.frames[frame].function];
+    }
+    return matched;
+  }
+
+  Profile& profile_;
+  std::string narrowed_by_;
+};
+
+}  // namespace
+
+Table<EventId, EventSum> sum_events(const Profile& profile) {
+  Table<EventId, EventSum> sums(profile.events.size());
+  for (const Sample& sample : profile.samples) {
+    EventSum& sum = sums[sample.event];
+    sum.samples += sample.count;
+    if (__builtin_add_overflow(sum.weight, sample.weight, &sum.weight)) {
+      fail("the weights of {} add up to more than 64 bits can hold", profile.events[sample.event].name);
+    }
+  }
+  return sums;
+}
+
+Selection apply_filter(Profile input, const Filter& filter) {
+  Selection selection{.profile = std::move(input)};
+  Profile& profile = selection.profile;
+  if (profile.events.empty()) profile.events.add({.name = "samples", .unit = Unit::Samples});
+  selection.unfiltered = sum_events(profile);
+  const size_t unfiltered_rows = profile.samples.size();
+
+  selection.event =
+      filter.event ? named_event(profile, *filter.event) : first_event_with_samples(selection.unfiltered);
+  Sieve sieve(profile);
+  if (profile.events.size() > 1 && (filter.event || !filter.keep_other_events)) {
+    sieve.keep(
+        "--event " + profile.events[selection.event].name,
+        [&](const Sample& sample) { return sample.event == selection.event; },
+        [&] { return "there are samples of: " + profile.events[profile.samples[0].event].name; });
+  }
+  sieve.keep_ids("--pid", filter.pids, &Thread::pid);
+  sieve.keep_ids("--tid", filter.tids, &Thread::tid);
+  sieve.keep_comms(filter.comms);
+  sieve.keep_times(filter.from_ns, filter.until_ns);
+  sieve.keep_focused(filter.focus);
+  if (!sieve.drop_ignored(filter.ignore)) {
+    selection.warnings.push_back(formatted("--ignore {} matches no samples", comma_list(filter.ignore)));
+  }
+
+  if (filter.hide_inlined) hide_inlined(profile);
+  if (filter.collapse_recursion) collapse_recursion(profile);
+  if (filter.merge_threads) merge_threads(profile);
+  const bool kept_all = profile.samples.size() == unfiltered_rows;
+  selection.kept = kept_all ? selection.unfiltered[selection.event] : sum_events(profile)[selection.event];
+  return selection;
+}
+
+}  // namespace scorch

@@ -1,0 +1,159 @@
+#include "scorch/analysis/names.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "scorch/base/error.h"
+#include "scorch/base/text.h"
+
+namespace scorch {
+namespace {
+
+// The length of an operator's name such as "operator<<" at the start of the text, if it has an angle bracket.
+size_t angled_operator_length(std::string_view text) {
+  constexpr std::string_view kWord = "operator";
+  if (!text.starts_with(kWord)) return 0;
+  for (const std::string_view sign : {"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"}) {
+    if (text.substr(kWord.size()).starts_with(sign)) return kWord.size() + sign.size();
+  }
+  return 0;
+}
+
+std::vector<StringId> sampled_functions(const Profile& profile) {
+  Table<StackId, uint8_t> used(profile.stacks.size());
+  for (const Sample& sample : profile.samples) used[sample.stack] = 1;
+  Table<StringId, uint8_t> seen(profile.strings.size());
+  std::vector<StringId> functions;
+  for (size_t index = used.size() - 1; index > 0; --index) {
+    if (used.at(index) == 0) continue;
+    const auto [caller, frame] = profile.stacks.at(index);
+    used[caller] = 1;
+    const StringId function = profile.frames[frame].function;
+    if (std::exchange(seen[function], 1) == 0) functions.push_back(function);
+  }
+  return functions;
+}
+
+// Also without a tag such as [abi:cxx11], which nobody types.
+std::string plain_name(std::string_view name) {
+  std::string plain = replace_template_arguments(without_parameters(name), 1, "");
+  const size_t tag = plain.rfind("[abi:");
+  if (tag != std::string::npos && plain.find(']', tag) == plain.size() - 1) plain.resize(tag);
+  return plain;
+}
+
+bool ends_with_scoped(std::string_view name, std::string_view tail) {
+  if (!name.ends_with(tail)) return false;
+  name.remove_suffix(tail.size());
+  return name.ends_with("::") || name.ends_with('.') || name.ends_with('/');
+}
+
+std::string_view last_component(std::string_view name) {
+  const size_t scope = name.rfind("::");
+  return scope == std::string_view::npos ? name : name.substr(scope + 2);
+}
+
+// How much of `name` the user left out: lower is closer.
+enum class Likeness : uint8_t { Exact, NoParameters, NoTemplateArguments, NoScope, None };
+
+Likeness likeness(std::string_view name, std::string_view typed) {
+  if (name == typed) return Likeness::Exact;
+  if (without_parameters(name) == typed) return Likeness::NoParameters;
+  const std::string plain = plain_name(name);
+  if (plain == typed) return Likeness::NoTemplateArguments;
+  const bool scoped = ends_with_scoped(plain, typed) || ends_with_scoped(name, typed) ||
+                      ends_with_scoped(without_parameters(name), typed);
+  return scoped ? Likeness::NoScope : Likeness::None;
+}
+
+std::string one_a_line(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 20;
+  std::string text;
+  for (size_t i = 0; i < std::min(names.size(), kMostListed); ++i) text += '\n' + printable(names[i]);
+  if (names.size() > kMostListed) text += formatted("\nand {} more", names.size() - kMostListed);
+  return text;
+}
+
+}  // namespace
+
+std::string_view without_parameters(std::string_view name) {
+  std::string_view rest = name;
+  for (const std::string_view qualifier : {" &&", " &", " volatile", " const"}) {
+    if (rest.ends_with(qualifier)) rest.remove_suffix(qualifier.size());
+  }
+  if (!rest.ends_with(')')) return name;
+  size_t depth = 0;
+  for (size_t at = rest.size(); at-- > 1;) {
+    if (rest[at] == ')') ++depth;
+    if (rest[at] == '(' && --depth == 0) {
+      const std::string_view head = rest.substr(0, at);
+      return head.ends_with("operator") || head.ends_with(' ') ? name : head;
+    }
+  }
+  return name;
+}
+
+std::string replace_template_arguments(std::string_view name, size_t depth, std::string_view filler) {
+  std::string text;
+  size_t open = 0;
+  size_t kept_open = 0;  // Rust's <T as Trait>::f starts with a bracket that holds no arguments
+  for (size_t at = 0; at < name.size();) {
+    const size_t length =
+        name.substr(at).starts_with("->") ? 2 : std::max<size_t>(angled_operator_length(name.substr(at)), 1);
+    const std::string_view piece = name.substr(at, length);
+    if (piece == "<" && at == 0) kept_open = 1;
+    if (piece == "<" && ++open == depth + kept_open) text += filler;
+    if (open < depth + kept_open) text += piece;
+    if (piece == ">" && open > 0 && --open == 0) kept_open = 0;
+    at += length;
+  }
+  return open == 0 ? text : std::string(name);
+}
+
+std::vector<std::string> similar_functions(const Profile& profile, std::string_view name) {
+  // People mistype the part that they type, so that is what is compared.
+  const bool scoped = name.find("::") != std::string_view::npos;
+  std::vector<std::string> plain_names;
+  for (const StringId function : sampled_functions(profile)) {
+    plain_names.push_back(plain_name(profile.strings[function]));
+  }
+  std::sort(plain_names.begin(), plain_names.end());
+  plain_names.erase(std::unique(plain_names.begin(), plain_names.end()), plain_names.end());
+  std::vector<std::string_view> typed_parts;
+  for (const std::string& plain : plain_names) typed_parts.push_back(scoped ? plain : last_component(plain));
+
+  constexpr size_t kMostSuggested = 5;
+  std::vector<std::string> similar;
+  for (const std::string& part : similar_names(plain_name(name), typed_parts, kMostSuggested)) {
+    for (size_t i = 0; i < plain_names.size() && similar.size() < kMostSuggested; ++i) {
+      if (typed_parts[i] == part && std::count(similar.begin(), similar.end(), plain_names[i]) == 0) {
+        similar.push_back(plain_names[i]);
+      }
+    }
+  }
+  return similar;
+}
+
+StringId find_function(const Profile& profile, std::string_view name) {
+  Likeness best = Likeness::NoScope;
+  std::vector<StringId> found;
+  for (const StringId function : sampled_functions(profile)) {
+    const Likeness closeness = likeness(profile.strings[function], name);
+    if (closeness < best) found.clear();
+    best = std::min(best, closeness);
+    if (closeness == best) found.push_back(function);
+  }
+  if (found.size() == 1) return found[0];
+  if (found.empty()) {
+    const auto similar = similar_functions(profile, name);
+    if (similar.empty())
+      fail("no sampled function is named '{}'\n`scorch report` lists them", printable(name));
+    fail("no sampled function is named '{}'; did you mean:{}", printable(name), one_a_line(similar));
+  }
+  std::vector<std::string> candidates;
+  for (const StringId function : found) candidates.emplace_back(profile.strings[function]);
+  std::sort(candidates.begin(), candidates.end());
+  fail("'{}' is ambiguous; name one of:{}", printable(name), one_a_line(candidates));
+}
+
+}  // namespace scorch

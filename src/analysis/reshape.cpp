@@ -1,0 +1,63 @@
+#include "reshape.h"
+
+#include <utility>
+
+#include "scorch/profile/builder.h"
+
+namespace scorch {
+namespace {
+
+void replace_stacks(Profile& profile, ProfileBuilder& rebuilt, const Table<StackId, StackId>& new_ids) {
+  profile.stacks = std::move(rebuilt.profile().stacks);
+  for (Sample& sample : profile.samples) sample.stack = new_ids[sample.stack];
+}
+
+// Frames that merely lack a name may be different functions.
+bool same_function(const Frame& a, const Frame& b) {
+  return a.function == b.function && a.module == b.module && !a.unnamed;
+}
+
+}  // namespace
+
+void hide_inlined(Profile& profile) {
+  ProfileBuilder rebuilt;
+  Table<StackId, StackId> new_ids(profile.stacks.size());
+  for (size_t index = 1; index < profile.stacks.size(); ++index) {
+    const auto stack = static_cast<StackId>(index);
+    const auto [caller, frame] = profile.stacks[stack];
+    const bool has_host = profile.frames[frame].inlined && caller != StackId::Empty;
+    new_ids[stack] = has_host ? new_ids[caller] : rebuilt.intern(new_ids[caller], frame);
+  }
+  replace_stacks(profile, rebuilt, new_ids);
+}
+
+void collapse_recursion(Profile& profile) {
+  ProfileBuilder rebuilt;
+  Table<StackId, StackId> new_ids(profile.stacks.size());
+  const auto& nodes = rebuilt.profile().stacks;
+  for (size_t index = 1; index < profile.stacks.size(); ++index) {
+    const auto stack = static_cast<StackId>(index);
+    const auto [caller, frame] = profile.stacks[stack];
+    StackId parent = new_ids[caller];
+    if (parent != StackId::Empty &&
+        same_function(profile.frames[nodes[parent].frame], profile.frames[frame])) {
+      parent = nodes[parent].caller;
+    }
+    new_ids[stack] = rebuilt.intern(parent, frame);
+  }
+  replace_stacks(profile, rebuilt, new_ids);
+}
+
+void merge_threads(Profile& profile) {
+  ProfileBuilder merged;
+  Table<ThreadId, ThreadId> new_ids;
+  for (const Thread& thread : profile.threads) {
+    // Threads whose process is not known can only be merged with each other, under no name.
+    const StringId name = thread.pid < 0 ? StringId::Empty : thread.process_name;
+    new_ids.push_back(merged.intern(Thread{thread.pid, thread.pid, name, name}));
+  }
+  profile.threads = std::move(merged.profile().threads);
+  for (Sample& sample : profile.samples) sample.thread = new_ids[sample.thread];
+}
+
+}  // namespace scorch

@@ -1,0 +1,125 @@
+#include "reader_options.h"
+
+#include <sys/stat.h>
+
+#include <cmath>
+
+#include "scorch/base/error.h"
+#include "scorch/base/text.h"
+#include "scorch/load/load.h"
+
+namespace scorch::cli {
+namespace {
+
+std::vector<int32_t> parse_id_lists(const char* option, const std::vector<std::string>& lists) {
+  std::vector<int32_t> ids;
+  for (const std::string& list : lists) {
+    for (const std::string_view text : split(list, ',')) {
+      const auto id = parse_integer<int32_t>(trim(text));
+      if (!id || *id < 0)
+        throw UsageError(formatted("{} takes numbers with commas between, not '{}'", option, list));
+      ids.push_back(*id);
+    }
+  }
+  return ids;
+}
+
+std::optional<uint64_t> parse_time_bound(std::string_view text, uint64_t if_blank) {
+  if (text.empty()) return if_blank;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (error != std::errc{} || end != text.data() + text.size() || !(seconds >= 0)) return std::nullopt;
+  return seconds > 9e9 ? UINT64_MAX - 1 : static_cast<uint64_t>(std::llround(seconds * 1e9));
+}
+
+void parse_time_range(const std::string& text, Filter& filter) {
+  const auto bounds = split(text, ',');
+  const auto from = bounds.size() == 2 ? parse_time_bound(trim(bounds[0]), 0) : std::nullopt;
+  const auto until = bounds.size() == 2 ? parse_time_bound(trim(bounds[1]), UINT64_MAX) : std::nullopt;
+  if (!from || !until || *from >= *until) {
+    throw UsageError(
+        formatted("--time takes a start and a later end, in seconds, not '{}'\nfor example: --time 1.5,3 or "
+                  "--time 2, or --time ,0.5",
+                  text));
+  }
+  filter.from_ns = *from;
+  filter.until_ns = *until;
+}
+
+void name_other_events(const Selection& selection) {
+  std::string others;
+  for (size_t index = 0; index < selection.unfiltered.size(); ++index) {
+    if (index == index_of(selection.event) || selection.unfiltered.at(index) == EventSum{}) continue;
+    others += (others.empty() ? "" : ", ") + printable(selection.profile.events.at(index).name);
+  }
+  if (others.empty()) return;
+  say(formatted("showing {}; choose another with --event: {}",
+                printable(selection.profile.events[selection.event].name), others));
+}
+
+}  // namespace
+
+void ReaderOptions::declare(Options& options) {
+  options.push_back({"-i,--input", &input_, "FILE",
+                     "A profile, capture, perf.data, perf script text or folded text; - is standard input "
+                     "(default: scorch.data)"});
+  declare_filters(options);
+}
+
+void ReaderOptions::declare_filters(Options& options) {
+  options.insert(
+      options.end(),
+      {
+          {"-e,--event", &filter_.event, "NAME", "The event to use (default: the first that has samples)"},
+          {"--pid", &pids_, "PIDS", "Keep only these processes"},
+          {"--tid", &tids_, "TIDS", "Keep only these threads"},
+          {"--comm,--comms", &comms_, "NAMES", "Keep only threads or processes with these names"},
+          {"--time", &time_, "A,B", "Keep only the samples from A to B, in seconds from the start"},
+          {"--focus", &filter_.focus, "REGEX", "Keep only stacks with a function that matches"},
+          {"--ignore", &filter_.ignore, "REGEX", "Drop stacks with a function that matches"},
+          {"--no-inline", &filter_.hide_inlined, "", "Count inlined functions as part of their host"},
+          {"--collapse-recursion", &filter_.collapse_recursion, "",
+           "Show a run of recursive calls as one frame"},
+          {"--merge-threads", &filter_.merge_threads, "", "Treat the threads of a process as one"},
+          {"--symfs", &symfs_, "DIR", "Look for binaries and debug files under this folder first"},
+          {"--debuginfod", &debuginfod_, "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
+      });
+}
+
+Filter ReaderOptions::filter() const {
+  Filter filter = filter_;
+  filter.pids = parse_id_lists("--pid", pids_);
+  filter.tids = parse_id_lists("--tid", tids_);
+  for (const std::string& list : comms_) {
+    // A name may itself hold a comma.
+    filter.comms.push_back(list);
+    if (list.find(',') == std::string::npos) continue;
+    for (const std::string_view name : split(list, ',')) filter.comms.emplace_back(name);
+  }
+  if (time_) parse_time_range(*time_, filter);
+  return filter;
+}
+
+Selection ReaderOptions::read(const std::string& path, Events events) const {
+  Filter wanted = filter();
+  wanted.keep_other_events = events == Events::AllUnlessNamed;
+  Loaded loaded = load_profile(path, {.resolve = {.symfs = symfs_, .debuginfod = debuginfod_}});
+  for (const std::string& warning : loaded.warnings) say(warning);
+  Selection selection = apply_filter(std::move(loaded.profile), wanted);
+  for (const std::string& warning : selection.warnings) say(warning);
+  if (!wanted.event && !wanted.keep_other_events) name_other_events(selection);
+  return selection;
+}
+
+void ReaderOptions::refuse_overwriting(const std::string& input, const std::string& output) {
+  struct stat from {
+  }, to{};
+  if (input == "-" || output == "-" || stat(input.c_str(), &from) != 0 || stat(output.c_str(), &to) != 0)
+    return;
+  if (S_ISREG(from.st_mode) && from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
+    throw UsageError(formatted(
+        "{} is the input, and writing there would destroy it\nchoose another name with -o", output));
+  }
+}
+
+}  // namespace scorch::cli
