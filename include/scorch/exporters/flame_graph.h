@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "scorch/analysis/diff_tree.h"
 #include "scorch/base/output.h"
 #include "scorch/profile/profile.h"
 
@@ -18,15 +20,9 @@ struct FlameOptions {
 // One self-contained SVG of the event's samples. The caller commits the output.
 void write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out);
 
-// One side of a comparison.
-struct FlameSide {
-  const Profile& profile;
-  EventId event;
-};
-
-// The red and blue picture: what grew and what shrank, with the paths that vanished. With `normalize`,
-// shares are compared instead of weights.
-void write_flame_diff(FlameSide before, FlameSide after, bool normalize, const FlameOptions& options,
-                      Output& out);
+// The red and blue picture: what grew and what shrank, with the paths that vanished. Each note is a line of
+// the header, such as a side's name and quality line. `reversed` and `chart` do not apply.
+void write_diff_flame_graph(const DiffTree& tree, const std::vector<std::string>& notes,
+                            const FlameOptions& options, Output& out);
 
 }  // namespace scorch
