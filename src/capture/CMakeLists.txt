@@ -1,0 +1,1 @@
+scorch_module(capture USES base LIBS lib::zstd)

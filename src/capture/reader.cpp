@@ -1,0 +1,117 @@
+#include "scorch/capture/reader.h"
+
+#include <zstd.h>
+
+#include <future>
+
+#include "file_format.h"
+#include "frame_codec.h"
+
+namespace scorch::capture {
+namespace {
+
+// One frame on its way from the file to records. Its memory is reused, and costs only what is touched.
+class FrameSlot {
+ public:
+  // False if the file ends before the frame does.
+  bool read(ByteSource& source, uint64_t& position) {
+    offset = position;
+    uint32_t size = 0;
+    if (source.read(std::as_writable_bytes(std::span{&size, 1})) < sizeof size) return false;
+    packed_size_ = std::min<size_t>(size, packed_.bytes().size());
+    position += sizeof size + size;
+    return source.read(packed_.bytes().first(packed_size_)) == packed_size_;
+  }
+
+  // Empty if the frame is damaged.
+  std::optional<Bytes> decompress() {
+    const std::span<std::byte> out = plain_.bytes();
+    const size_t size =
+        ZSTD_decompressDCtx(context_.get(), out.data(), out.size(), packed_.bytes().data(), packed_size_);
+    if (ZSTD_isError(size) || size == 0) return std::nullopt;
+    return out.first(size);
+  }
+
+  uint64_t offset = 0;
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  MappedRegion packed_ = MappedRegion::anonymous(ZSTD_COMPRESSBOUND(kMaxFrameBytes));
+  MappedRegion plain_ = MappedRegion::anonymous(kMaxFrameBytes);
+  size_t packed_size_ = 0;
+};
+
+// Holds the file to the promises that a sink relies on.
+class CheckedSink final : public RecordSink {
+ public:
+  explicit CheckedSink(RecordSink& next) : next_(next) {}
+
+  void write(const Record& record) override {
+    const auto* session = std::get_if<Session>(&record);
+    if ((session != nullptr) == started) fail("the session record is out of place");
+    if (session != nullptr) event_count_ = session->events.size();
+    if (event_count_ > UINT8_MAX + 1) fail("there are {} events", event_count_);
+    if (const auto* sample = std::get_if<Sample>(&record); sample && sample->event >= event_count_)
+      fail("a sample belongs to no event");
+    started = true;
+    ended = ended || std::holds_alternative<End>(record);
+    next_.write(record);
+  }
+
+  bool started = false;
+  bool ended = false;
+
+ private:
+  RecordSink& next_;
+  size_t event_count_ = 0;
+};
+
+uint64_t read_header(ByteSource& source) {
+  std::array<std::byte, kCaptureMagic.size() + sizeof kCaptureVersion> header{};
+  if (source.read(header) < header.size()) fail("the capture is cut short inside its header");
+  if (!is_capture(header)) fail("this is not a capture");
+  const auto version = ByteCursor(header, kCaptureMagic.size()).read<uint32_t>();
+  if (version != kCaptureVersion)
+    fail("the capture has format version {}, and this scorch reads version {}\nopen it with a newer scorch",
+         version, kCaptureVersion);
+  return header.size();
+}
+
+}  // namespace
+
+bool is_capture(Bytes start) { return as_text(start).starts_with(kCaptureMagic); }
+
+std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
+  uint64_t position = read_header(source);
+  CheckedSink checked(sink);
+  FrameSlot slots[2];
+  std::optional<uint64_t> damage;
+  const auto start_next = [&](FrameSlot& slot, std::launch policy) {
+    std::future<std::optional<Bytes>> frame;
+    if (slot.read(source, position)) frame = std::async(policy, [&slot] { return slot.decompress(); });
+    return frame;
+  };
+  // Each frame is decompressed while the one before it is being decoded.
+  auto next = start_next(slots[0], std::launch::deferred);
+  for (size_t turn = 0; next.valid(); turn ^= 1) {
+    const std::optional<Bytes> frame = next.get();
+    if (!frame) {
+      // Going on would name samples without the mappings that the frame held.
+      damage = slots[turn].offset;
+      break;
+    }
+    next = start_next(slots[turn ^ 1], std::launch::async | std::launch::deferred);
+    try {
+      FrameCodec().decode(*frame, checked);
+    } catch (const Error& error) {
+      fail("cannot read the capture's frame at offset {}: {}", slots[turn].offset, error.what());
+    }
+  }
+  if (!checked.started) fail("the capture is {} before its first record", damage ? "damaged" : "cut short");
+  if (damage)
+    return formatted("the capture is damaged at offset {}; only what comes before is shown", *damage);
+  if (!checked.ended) return "the capture is cut short; it is shown up to its last whole frame";
+  return std::nullopt;
+}
+
+}  // namespace scorch::capture
