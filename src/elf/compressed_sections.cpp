@@ -1,0 +1,136 @@
+#include <elf.h>
+#include <libdeflate.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "scorch/base/byte_cursor.h"
+#include "scorch/base/parallel.h"
+#include "scorch/elf/debug_files.h"
+
+namespace scorch::elf {
+namespace {
+
+enum class Packing : uint32_t { None = 0, Zlib = 1, Zstd = 2 };
+
+// Real DWARF shrinks 3 to 20 times. This allows far more, but not a small file that claims gigabytes.
+uint64_t size_limit(Bytes packed) { return (uint64_t{16} << 20) + 200 * uint64_t{packed.size()}; }
+
+struct Part {
+  std::string name;
+  Packing packing = Packing::None;
+  Bytes stored;
+  uint64_t size = 0;
+  uint64_t offset = 0;
+};
+
+Part describe_part(const Section& section, std::string name) {
+  Part part{std::move(name), Packing::None, section.bytes, section.bytes.size()};
+  ByteCursor cursor{section.bytes};
+  if ((section.flags & SHF_COMPRESSED) != 0) {
+    const auto header = cursor.read<Elf64_Chdr>();
+    if (header.ch_type != 1 && header.ch_type != 2)
+      fail("{} has unknown compression {}", section.name, header.ch_type);
+    part.packing = static_cast<Packing>(header.ch_type);
+    part.size = header.ch_size;
+  } else if (section.name.starts_with(".zdebug")) {
+    cursor.skip(std::string_view("ZLIB").size());
+    part.packing = Packing::Zlib;
+    part.size = __builtin_bswap64(cursor.read<uint64_t>());
+  }
+  part.stored = cursor.rest();
+  if (part.size > size_limit(part.stored)) fail("{} claims to expand to {} bytes", section.name, part.size);
+  return part;
+}
+
+void unpack(const Part& part, std::byte* out) {
+  bool whole = true;
+  if (part.packing == Packing::None) {
+    std::copy(part.stored.begin(), part.stored.end(), out);
+  } else if (part.packing == Packing::Zstd) {
+    whole = ZSTD_decompress(out, part.size, part.stored.data(), part.stored.size()) == part.size;
+  } else {
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater{
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
+    whole = inflater && libdeflate_zlib_decompress(inflater.get(), part.stored.data(), part.stored.size(),
+                                                   out, part.size, nullptr) == LIBDEFLATE_SUCCESS;
+  }
+  if (!whole) fail("{} does not decompress", part.name);
+}
+
+// An ELF image of a header, a section table, the section names and the parts.
+ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
+  auto header = ByteCursor{original.image()}.read<Elf64_Ehdr>();
+  header.e_phoff = header.e_phnum = 0;
+  header.e_shoff = sizeof header;
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  header.e_shnum = static_cast<uint16_t>(parts.size() + 2);
+  header.e_shstrndx = static_cast<uint16_t>(parts.size() + 1);
+
+  std::string front;
+  append_value(front, header);
+  append_value(front, Elf64_Shdr{});
+  const uint64_t names_offset = sizeof header + header.e_shnum * sizeof(Elf64_Shdr);
+  std::string names(1, '\0');
+  uint64_t end = 4096;  // past the tables, for the few parts that there can be
+  for (Part& part : parts) {
+    part.offset = end;
+    end = (end + part.size + 15) & ~uint64_t{15};
+    append_value(front, Elf64_Shdr{.sh_name = static_cast<uint32_t>(names.size()),
+                                   .sh_type = SHT_PROGBITS,
+                                   .sh_offset = part.offset,
+                                   .sh_size = part.size,
+                                   .sh_addralign = 1});
+    names += part.name + '\0';
+  }
+  append_value(front, Elf64_Shdr{.sh_type = SHT_STRTAB, .sh_offset = names_offset, .sh_size = names.size()});
+  front += names;
+
+  const auto region = std::make_shared<MappedRegion>(MappedRegion::anonymous(end));
+  std::byte* image = region->bytes().data();
+  ::madvise(image, end, MADV_HUGEPAGE);
+  std::memcpy(image, front.data(), front.size());
+  std::sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) { return a.size > b.size; });
+  parallel_for(parts.size(), [&](size_t i) { unpack(parts[i], image + parts[i].offset); });
+  return {region->bytes(), region};
+}
+
+}  // namespace
+
+ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_view> names) {
+  const bool any_packed =
+      std::any_of(file.sections().begin(), file.sections().end(), [](const Section& section) {
+        return (section.flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug");
+      });
+  if (!any_packed) return file;
+  if (std::to_integer<int>(file.image()[EI_CLASS]) != ELFCLASS64)
+    fail("it is a 32-bit file with compressed sections");
+  std::vector<Part> parts;
+  for (const std::string_view name : names) {
+    const std::string plain_name = formatted(".debug_{}", name);
+    const Section* section = file.section(plain_name);
+    if (section == nullptr) section = file.section(formatted(".zdebug_{}", name));
+    if (section != nullptr) parts.push_back(describe_part(*section, plain_name));
+  }
+  return assemble(file, parts);
+}
+
+std::optional<ElfFile> mini_debug_info(const ElfFile& binary) {
+  const Section* packed = binary.section(".gnu_debugdata");
+  if (packed == nullptr) return std::nullopt;
+  const auto region = std::make_shared<MappedRegion>(MappedRegion::anonymous(size_limit(packed->bytes)));
+  uint64_t memory_limit = uint64_t{256} << 20;
+  size_t read = 0;
+  size_t written = 0;
+  if (lzma_stream_buffer_decode(&memory_limit, 0, nullptr,
+                                reinterpret_cast<const uint8_t*>(packed->bytes.data()), &read,
+                                packed->bytes.size(), reinterpret_cast<uint8_t*>(region->bytes().data()),
+                                &written, region->bytes().size()) != LZMA_OK) {
+    fail(".gnu_debugdata does not decompress");
+  }
+  return ElfFile{region->bytes().first(written), region};
+}
+
+}  // namespace scorch::elf

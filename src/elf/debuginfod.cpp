@@ -1,0 +1,79 @@
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "scorch/base/clock.h"
+#include "scorch/base/error.h"
+#include "scorch/base/unique_fd.h"
+#include "scorch/elf/debug_files.h"
+
+namespace scorch::elf {
+
+#if SCORCH_STATIC
+
+std::optional<std::string> fetch_from_debuginfod(Bytes, Download) {
+  fail("the static build has no debuginfod client");
+}
+
+#else
+
+namespace {
+
+// The library brings in curl and a TLS stack, which would slow the start of every command.
+template <class Function>
+Function* client_function(const char* name) {
+  static void* const library = ::dlopen("libdebuginfod.so.1", RTLD_LAZY);
+  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+  if (function == nullptr) fail("libdebuginfod.so.1 cannot be loaded; install libdebuginfod1");
+  return reinterpret_cast<Function*>(function);
+}
+#define CLIENT(name) client_function<decltype(name)>(#name)
+
+struct Transfer {
+  uint64_t last_progress_ns = now_ns();
+  long received = 0;
+};
+
+int cancel_if_stalled(debuginfod_client* client, long received, long) {
+  constexpr uint64_t kPatienceNs = 10 * kNsPerSecond;
+  auto& transfer = *static_cast<Transfer*>(CLIENT(debuginfod_get_user_data)(client));
+  // Until a server answers, `received` only counts polls.
+  const bool answered = CLIENT(debuginfod_get_url)(client) != nullptr;
+  if (answered && std::exchange(transfer.received, received) != received)
+    transfer.last_progress_ns = now_ns();
+  return now_ns() - transfer.last_progress_ns > kPatienceNs ? 1 : 0;
+}
+
+}  // namespace
+
+std::optional<std::string> fetch_from_debuginfod(Bytes build_id, Download what) {
+  const char* servers = std::getenv("DEBUGINFOD_URLS");
+  if (servers == nullptr || *servers == '\0') fail("DEBUGINFOD_URLS names no server");
+  const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client{CLIENT(debuginfod_begin)(),
+                                                                             CLIENT(debuginfod_end)};
+  if (!client) fail("the debuginfod client did not start");
+  // One silent server must not cost its timeout once for every module.
+  static std::atomic<bool> timed_out{false};
+  if (timed_out) fail("the debuginfod server did not answer");
+  Transfer transfer;
+  CLIENT(debuginfod_set_user_data)(client.get(), &transfer);
+  CLIENT(debuginfod_set_progressfn)
+  (client.get(), [](debuginfod_client* self, long received, long total) {
+    if (cancel_if_stalled(self, received, total) != 0) timed_out = true;
+    return timed_out ? 1 : 0;
+  });
+  char* path = nullptr;
+  const auto find =
+      what == Download::Executable ? CLIENT(debuginfod_find_executable) : CLIENT(debuginfod_find_debuginfo);
+  const UniqueFd file{find(client.get(), reinterpret_cast<const unsigned char*>(build_id.data()),
+                           static_cast<int>(build_id.size()), &path)};
+  const std::unique_ptr<char, decltype(&std::free)> owned_path{path, std::free};
+  if (timed_out) fail("the debuginfod server did not answer");
+  return file ? std::optional<std::string>(path) : std::nullopt;
+}
+
+#endif
+
+}  // namespace scorch::elf

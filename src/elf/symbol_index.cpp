@@ -1,0 +1,132 @@
+#include "scorch/elf/symbol_index.h"
+
+#include <gelf.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "plt.h"
+
+namespace scorch::elf {
+namespace {
+
+// Users know a function by its public name: "malloc", not "__GI___libc_malloc".
+uint8_t rank_of(const GElf_Sym& symbol, const char* name) {
+  int underscores = 0;
+  while (underscores < 3 && name[underscores] == '_') ++underscores;
+  const int binding = GELF_ST_BIND(symbol.st_info);
+  return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? 32 : 0) +
+                              underscores * 4 + (binding == STB_WEAK ? 1 : 0));
+}
+
+constexpr uint8_t kOldVersionRank = 16;
+
+}  // namespace
+
+SymbolIndex::SymbolIndex(const ElfFile& binary, std::span<const ElfFile> others) {
+  const auto add_tables = [&](const ElfFile& file) {
+    for (const Section& section : file.sections()) {
+      if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM) add_table(file, section);
+    }
+  };
+  add_tables(binary);
+  for (const ElfFile& file : others) add_tables(file);
+  sort_and_merge();
+  add_plt_stubs(binary);
+}
+
+void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
+  const auto& sections = file.sections();
+  if (table.link >= sections.size() || (table.flags & SHF_COMPRESSED) != 0) return;
+  const std::string_view names = as_text(sections[table.link].bytes);
+  if (!names.ends_with('\0')) return;
+  const ElfHandle elf = file.open_handle();
+  Elf_Data* data = elf_getdata(elf_getscn(elf.get(), table.index), nullptr);
+  const Section* versions = table.type == SHT_DYNSYM ? file.section(".gnu.version") : nullptr;
+  Elf_Data* version_data =
+      versions != nullptr ? elf_getdata(elf_getscn(elf.get(), versions->index), nullptr) : nullptr;
+  symbols_.reserve(symbols_.size() + table.bytes.size() / sizeof(Elf64_Sym));
+
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= names.size()) continue;
+    const Section* home = symbol.st_shndx < sections.size() ? &sections[symbol.st_shndx] : nullptr;
+    const bool in_code = home != nullptr && (home->flags & SHF_EXECINSTR) != 0;
+    if (!in_code && (type == STT_NOTYPE || symbol.st_size == 0)) continue;
+    if (home != nullptr && is_plt_section(home->name)) continue;
+    const char* name = names.data() + symbol.st_name;
+    // Arm's "$x" and "$d" mark code and data, and ".L" starts an assembler's own label.
+    if (type == STT_NOTYPE && (name[0] == '$' || name[0] == '.')) continue;
+
+    uint64_t end = symbol.st_value + symbol.st_size;
+    if (symbol.st_size == 0) {
+      GElf_Shdr header;
+      if (gelf_getshdr(elf_getscn(elf.get(), symbol.st_shndx), &header) == nullptr) continue;
+      end = header.sh_addr + header.sh_size;
+    }
+    GElf_Versym version = 0;
+    gelf_getversym(version_data, i, &version);
+    const bool is_old =
+        (version & 0x8000) != 0 ||
+        (table.type == SHT_SYMTAB && std::strchr(name, '@') != nullptr && std::strstr(name, "@@") == nullptr);
+    const auto rank = static_cast<uint8_t>(rank_of(symbol, name) + (is_old ? kOldVersionRank : 0));
+    if (end > symbol.st_value) symbols_.push_back({symbol.st_value, end, name, rank, symbol.st_size != 0});
+  }
+}
+
+// Leaves one symbol for each address: the best alias, and of nested symbols the inner one.
+void SymbolIndex::sort_and_merge() {
+  std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) {
+    if (a.start != b.start || a.rank != b.rank) return std::tie(a.start, a.rank) < std::tie(b.start, b.rank);
+    return std::strcmp(a.name, b.name) < 0;
+  });
+  std::vector<Symbol> merged;
+  std::vector<Symbol> remainders;  // of symbols that go on after one nested in them, innermost last
+  merged.reserve(symbols_.size());
+  const auto resume_before = [&](uint64_t address) {
+    for (; !remainders.empty() && merged.back().end < address; remainders.pop_back()) {
+      remainders.back().start = merged.back().end;
+      if (remainders.back().start < remainders.back().end) merged.push_back(remainders.back());
+    }
+  };
+  uint64_t previous_start = UINT64_MAX;
+  for (const Symbol& symbol : symbols_) {
+    if (std::exchange(previous_start, symbol.start) == symbol.start) continue;
+    resume_before(symbol.start);
+    if (!merged.empty() && merged.back().end > symbol.start) {
+      if (merged.back().sized && !symbol.sized) continue;  // a label inside a function
+      if (merged.back().sized) remainders.push_back(merged.back());
+      merged.back().end = symbol.start;
+    }
+    merged.push_back(symbol);
+  }
+  resume_before(UINT64_MAX);
+  symbols_ = std::move(merged);
+}
+
+void SymbolIndex::add_plt_stubs(const ElfFile& binary) {
+  std::vector<Symbol> stubs;
+  for (const PltStub& stub : find_plt_stubs(binary)) {
+    std::string_view target = stub.target;
+    // A stub for an ifunc knows only the address of the function that picks the implementation.
+    if (const Symbol* picker = target.empty() ? find(ImageAddr{stub.picker}) : nullptr) target = picker->name;
+    stub_names_.push_back(target.empty() ? "[plt]"
+                                         : std::string(target.substr(0, target.find('@'))) + "@plt");
+    stubs.push_back({stub.start, stub.end, stub_names_.back().c_str()});
+  }
+  const auto by_start = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
+  std::sort(stubs.begin(), stubs.end(), by_start);
+  const auto first_stub = symbols_.insert(symbols_.end(), stubs.begin(), stubs.end());
+  std::inplace_merge(symbols_.begin(), first_stub, symbols_.end(), by_start);
+}
+
+const Symbol* SymbolIndex::find(ImageAddr address) const {
+  const auto after =
+      std::upper_bound(symbols_.begin(), symbols_.end(), raw(address),
+                       [](uint64_t value, const Symbol& symbol) { return value < symbol.start; });
+  return after != symbols_.begin() && raw(address) < after[-1].end ? &after[-1] : nullptr;
+}
+
+}  // namespace scorch::elf
