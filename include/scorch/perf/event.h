@@ -52,6 +52,7 @@ struct ModelEvent {
   std::string terms;  // as between the slashes of pmu/.../
   double scale = 1;
   std::string unit;
+  std::string unsupported;  // if set, the name is real but belongs to another CPU
 };
 
 // Names beyond the kernel's own. It is asked only about names that nothing else knows.

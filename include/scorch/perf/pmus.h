@@ -20,6 +20,8 @@ struct Pmu {
   // The trimmed text of a file such as "format/umask"; its last part may be in any letter case.
   std::optional<std::string> read(std::string_view subfolder, std::string_view file) const;
   std::vector<std::string> event_names() const;
+  // "cpu" means every core PMU, and "imc" or "uncore_imc" means uncore_imc_0, uncore_imc_1 and so on.
+  bool answers_to(std::string_view wanted) const;
 };
 
 // The machine's PMUs and tracepoints. Nothing is read until it is asked for.
@@ -29,18 +31,17 @@ class Pmus {
 
   const std::vector<Pmu>& all();
   // None in a VM without counters; several on a hybrid CPU.
-  std::vector<const Pmu*> cores();
-  // "cpu" gives the core PMUs, and "imc" or "uncore_imc" gives uncore_imc_0, uncore_imc_1 and so on.
-  std::vector<const Pmu*> matching(std::string_view name);
+  const std::vector<Pmu>& cores();
 
   // tracefs's events folder; empty when it is not mounted or not readable.
   std::string tracepoint_folder() const;
-  // As "subsystem:name", sorted.
-  std::vector<std::string> tracepoints() const;
+  // As "subsystem:name", sorted. The patterns may hold * and ?, and ignore letter case.
+  std::vector<std::string> tracepoints(const std::string& subsystem = "*",
+                                       const std::string& name = "*") const;
 
  private:
   std::string sysfs_;
-  std::optional<std::vector<Pmu>> all_;
+  std::optional<std::vector<Pmu>> all_, cores_;
 };
 
 inline constexpr std::string_view kNoCorePmu =

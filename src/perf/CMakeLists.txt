@@ -1,0 +1,1 @@
+scorch_module(perf USES base)
