@@ -36,6 +36,7 @@ struct Counter {
   int error = 0;           // the errno behind that, if there is one
   bool user_only = false;  // it fell back to user mode
   bool ungrouped = false;  // its weak group did not fit
+  bool no_room = false;    // its group did not fit and is not weak, which `unsupported` also says
 
   bool is_supported() const { return event.unsupported.empty(); }
   std::string shown_name() const { return user_only ? perf::user_mode_name(event) : event.name; }
@@ -48,13 +49,14 @@ using Snapshot = std::vector<std::vector<RawCount>>;
 // count. Tool events are left for the caller to fill in.
 class CounterSet {
  public:
-  // Throws Error when the target is gone, or a group that is not weak does not fit.
+  // Throws Error when the target is gone, or descriptors run out.
   CounterSet(const std::vector<perf::EventGroup>& groups, const Target& target);
   ~CounterSet();
 
   // One for each event of each group, in order.
   const std::vector<Counter>& counters() const;
 
+  // Leaves alone the counters that an exec starts.
   void enable();
   void disable();
   Snapshot read();
