@@ -28,16 +28,6 @@ std::string comma_list(const Values& values) {
   return text;
 }
 
-// "cycles" for "cycles:u" and "cpu_core/cycles/". A tracepoint's colon is followed by more than modifiers.
-std::string_view bare_event_name(std::string_view name) {
-  if (const auto parts = split(name, '/'); parts.size() == 3)
-    return parts[1].find('=') == name.npos ? parts[1] : parts[0];
-  const size_t colon = name.rfind(':');
-  const bool has_modifiers =
-      colon != name.npos && name.find_first_not_of("ukhpPGHISDWeb", colon + 1) == name.npos;
-  return has_modifiers ? name.substr(0, colon) : name;
-}
-
 EventId named_event(const Profile& profile, const std::string& name) {
   std::vector<std::string_view> all, loose;
   EventId found{};
@@ -56,18 +46,11 @@ EventId named_event(const Profile& profile, const std::string& name) {
   return found;
 }
 
-EventId first_event_with_samples(const Table<EventId, EventSum>& sums) {
-  auto found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.samples > 0; });
-  if (found == sums.end()) {
-    found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.weight > 0; });
-  }
-  return static_cast<EventId>(found == sums.end() ? 0 : found - sums.begin());
-}
-
 // Applies one test after another, so that the one which leaves nothing can be named.
 class Sieve {
  public:
-  explicit Sieve(Profile& profile) : profile_(profile) {}
+  Sieve(Selection& selection, bool may_leave_nothing)
+      : profile_(selection.profile), warnings_(selection.warnings), may_leave_nothing_(may_leave_nothing) {}
 
   // `hint` is called with the samples still as they were.
   template <class Test, class Hint>
@@ -75,8 +58,8 @@ class Sieve {
     auto& samples = profile_.samples;
     if (samples.empty()) return;
     if (std::none_of(samples.begin(), samples.end(), passes)) {
-      fail("{} matches no samples{}\n{}", option, narrowed_by_.empty() ? "" : " left by" + narrowed_by_,
-           hint());
+      left_nothing(formatted("{} matches no samples{}\n{}", option,
+                             narrowed_by_.empty() ? "" : " left by" + narrowed_by_, hint()));
     }
     if (std::erase_if(samples, [&](const Sample& sample) { return !passes(sample); }) > 0) {
       narrowed_by_ += " " + option;
@@ -127,20 +110,25 @@ class Sieve {
         });
   }
 
-  // False if there was nothing to drop.
-  bool drop_ignored(const std::vector<std::string>& patterns) {
-    if (patterns.empty()) return true;
+  void drop_ignored(const std::vector<std::string>& patterns) {
+    if (patterns.empty()) return;
     const auto matched = stacks_matching("--ignore", patterns);
     const size_t dropped =
         std::erase_if(profile_.samples, [&](const Sample& sample) { return matched[sample.stack] != 0; });
     if (dropped > 0 && profile_.samples.empty()) {
-      fail("--ignore {} leaves no samples\nit drops every stack with a function that matches",
-           comma_list(patterns));
+      left_nothing(
+          formatted("--ignore {} leaves no samples\nit drops every stack with a function that matches",
+                    comma_list(patterns)));
     }
-    return dropped > 0;
+    if (dropped == 0) warnings_.push_back(formatted("--ignore {} matches no samples", comma_list(patterns)));
   }
 
  private:
+  void left_nothing(std::string message) {
+    if (!may_leave_nothing_) throw Error(message);
+    warnings_.push_back(std::move(message));
+  }
+
   template <class Test, class Label>
   void keep_threads(const std::string& option, Test passes, Label label) {
     Table<ThreadId, uint8_t> passed;
@@ -200,6 +188,8 @@ class Sieve {
   }
 
   Profile& profile_;
+  std::vector<std::string>& warnings_;
+  bool may_leave_nothing_;
   std::string narrowed_by_;
 };
 
@@ -217,6 +207,14 @@ Table<EventId, EventSum> sum_events(const Profile& profile) {
   return sums;
 }
 
+EventId first_event_with_samples(const Table<EventId, EventSum>& sums) {
+  auto found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.samples > 0; });
+  if (found == sums.end()) {
+    found = std::find_if(sums.begin(), sums.end(), [](const EventSum& sum) { return sum.weight > 0; });
+  }
+  return static_cast<EventId>(found == sums.end() ? 0 : found - sums.begin());
+}
+
 Selection apply_filter(Profile input, const Filter& filter) {
   Selection selection{.profile = std::move(input)};
   Profile& profile = selection.profile;
@@ -226,7 +224,7 @@ Selection apply_filter(Profile input, const Filter& filter) {
 
   selection.event =
       filter.event ? named_event(profile, *filter.event) : first_event_with_samples(selection.unfiltered);
-  Sieve sieve(profile);
+  Sieve sieve(selection, filter.may_leave_nothing);
   if (profile.events.size() > 1 && (filter.event || !filter.keep_other_events)) {
     sieve.keep(
         "--event " + profile.events[selection.event].name,
@@ -238,9 +236,7 @@ Selection apply_filter(Profile input, const Filter& filter) {
   sieve.keep_comms(filter.comms);
   sieve.keep_times(filter.from_ns, filter.until_ns);
   sieve.keep_focused(filter.focus);
-  if (!sieve.drop_ignored(filter.ignore)) {
-    selection.warnings.push_back(formatted("--ignore {} matches no samples", comma_list(filter.ignore)));
-  }
+  sieve.drop_ignored(filter.ignore);
 
   if (filter.hide_inlined) hide_inlined(profile);
   if (filter.collapse_recursion) collapse_recursion(profile);

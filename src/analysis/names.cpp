@@ -110,6 +110,15 @@ std::string replace_template_arguments(std::string_view name, size_t depth, std:
   return open == 0 ? text : std::string(name);
 }
 
+std::string_view bare_event_name(std::string_view name) {
+  if (const auto parts = split(name, '/'); parts.size() == 3)
+    return parts[1].find('=') == name.npos ? parts[1] : parts[0];
+  const size_t colon = name.rfind(':');
+  const bool has_modifiers =
+      colon != name.npos && name.find_first_not_of("ukhpPGHISDWeb", colon + 1) == name.npos;
+  return has_modifiers ? name.substr(0, colon) : name;
+}
+
 std::vector<std::string> similar_functions(const Profile& profile, std::string_view name) {
   // People mistype the part that they type, so that is what is compared.
   const bool scoped = name.find("::") != std::string_view::npos;

@@ -46,6 +46,8 @@ void parse_time_range(const std::string& text, Filter& filter) {
   filter.until_ns = *until;
 }
 
+}  // namespace
+
 void name_other_events(const Selection& selection) {
   std::string others;
   for (size_t index = 0; index < selection.unfiltered.size(); ++index) {
@@ -56,8 +58,6 @@ void name_other_events(const Selection& selection) {
   say(formatted("showing {}; choose another with --event: {}",
                 printable(selection.profile.events[selection.event].name), others));
 }
-
-}  // namespace
 
 void ReaderOptions::declare(Options& options) {
   options.push_back({"-i,--input", &input_, "FILE",
@@ -100,15 +100,34 @@ Filter ReaderOptions::filter() const {
   return filter;
 }
 
-Selection ReaderOptions::read(const std::string& path, Events events) const {
-  Filter wanted = filter();
-  wanted.keep_other_events = events == Events::AllUnlessNamed;
+Profile ReaderOptions::load(const std::string& path) const {
   Loaded loaded = load_profile(path, {.resolve = {.symfs = symfs_, .debuginfod = debuginfod_}});
   for (const std::string& warning : loaded.warnings) say(warning);
-  Selection selection = apply_filter(std::move(loaded.profile), wanted);
+  return std::move(loaded.profile);
+}
+
+Selection ReaderOptions::read(Events events) const {
+  Filter wanted = filter();
+  wanted.keep_other_events = events == Events::AllUnlessNamed;
+  Selection selection = apply_filter(load(input_), wanted);
   for (const std::string& warning : selection.warnings) say(warning);
   if (!wanted.event && !wanted.keep_other_events) name_other_events(selection);
   return selection;
+}
+
+Selection ReaderOptions::read_one_of_several(const std::string& path) const {
+  Filter wanted = filter();
+  wanted.keep_other_events = wanted.may_leave_nothing = true;
+  Profile profile = load(path);
+  try {
+    Selection selection = apply_filter(std::move(profile), wanted);
+    for (const std::string& warning : selection.warnings) say(path + ": " + warning);
+    return selection;
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
 }
 
 void ReaderOptions::refuse_overwriting(const std::string& input, const std::string& output) {

@@ -16,8 +16,9 @@ class ReaderOptions {
   void declare_filters(Options& options);
 
   // Loads and filters. Prints warnings, and names the events that were left out, on standard error.
-  Selection read(Events events = Events::One) const { return read(input_, events); }
-  Selection read(const std::string& path, Events events = Events::One) const;
+  Selection read(Events events = Events::One) const;
+  // Keeps all events unless one is named. A filter may match nothing here; messages start with the path.
+  Selection read_one_of_several(const std::string& path) const;
 
   // Throws UsageError when `output` is the file `input`, since readers never modify their input.
   static void refuse_overwriting(const std::string& input, const std::string& output);
@@ -28,6 +29,8 @@ class ReaderOptions {
   Filter filter() const;
 
  private:
+  Profile load(const std::string& path) const;
+
   std::string input_ = "scorch.data";
   std::string symfs_;
   bool debuginfod_ = false;
@@ -35,5 +38,8 @@ class ReaderOptions {
   std::optional<std::string> time_;
   Filter filter_;  // the parts that need no parsing
 };
+
+// Says on standard error which event is shown, if others have samples too.
+void name_other_events(const Selection& selection);
 
 }  // namespace scorch::cli

@@ -12,6 +12,7 @@ namespace scorch {
 struct Filter {
   std::optional<std::string> event;  // without it, the first event that has samples
   bool keep_other_events = false;    // unless `event` is set
+  bool may_leave_nothing = false;    // which is then a warning: for one of several inputs
 
   std::vector<int32_t> pids;
   std::vector<int32_t> tids;
@@ -35,6 +36,9 @@ struct EventSum {
 
 // Fails if an event's weights add up to more than 64 bits, so that no later sum can overflow.
 Table<EventId, EventSum> sum_events(const Profile& profile);
+
+// Or else the first that has weight, or else the first.
+EventId first_event_with_samples(const Table<EventId, EventSum>& sums);
 
 struct Selection {
   // Has only the samples that were kept. Its other tables may hold rows that no sample uses.

@@ -15,6 +15,9 @@ std::string_view without_parameters(std::string_view name);
 // all. At depth 1 that is every list of template arguments.
 std::string replace_template_arguments(std::string_view name, size_t depth, std::string_view filler);
 
+// "cycles" for "cycles:u" and "cpu_core/cycles/".
+std::string_view bare_event_name(std::string_view name);
+
 // The sampled function that a user means, who may leave out parameters, then template arguments, then
 // scopes. Throws Error, with candidates or suggestions, unless there is exactly one.
 StringId find_function(const Profile& profile, std::string_view name);

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scorch/profile/profile.h"
+
+namespace scorch {
+
+enum class Grouping : uint8_t { Function, Line, Module, Thread, Process };
+
+// The row of samples that have no frame at all.
+inline constexpr std::string_view kNoStackName = "[no stack]";
+
+struct HotRow {
+  std::string name;
+  uint64_t self = 0;
+  uint64_t total = 0;  // a sample counts once, however often the row is on its stack
+
+  // Where the row is, as far as the grouping says. A function that is in several modules gives the heaviest.
+  StringId function{};
+  StringId file{};
+  ModuleId module{};
+  FrameKind kind = FrameKind::User;
+  int32_t pid = -1;
+  int32_t tid = -1;
+};
+
+// Hottest self first. The rows' `self` adds up to the event's weight. Files and modules go by their base
+// names, unless two would share one.
+std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping grouping);
+
+// The functions next to one on the stacks. Their `total` is the weight of the samples in which that call is
+// on the stack, and the heaviest comes first.
+struct Neighbours {
+  HotRow function;
+  std::vector<HotRow> callers;
+  std::vector<HotRow> callees;
+};
+
+Neighbours find_neighbours(const Profile& profile, EventId event, StringId function);
+
+}  // namespace scorch

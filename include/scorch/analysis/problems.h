@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scorch/profile/profile.h"
+
+namespace scorch {
+
+// A module to blame for cut stacks or missing names.
+struct ModuleProblem {
+  ModuleId module{};                    // None when unwinding stopped outside any
+  double cut_stacks = 0;                // the share of samples whose stacks ended there
+  StackEnd reason = StackEnd::Unknown;  // the commonest for those
+  double unnamed_frames = 0;            // the share of all samples' code frames that are there and nameless
+  std::string remedy;
+};
+
+// Worst first.
+std::vector<ModuleProblem> find_problems(const Profile& profile, EventId event);
+
+}  // namespace scorch

@@ -1,0 +1,172 @@
+#include "scorch/analysis/hot_table.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "scorch/base/format.h"
+#include "scorch/base/text.h"
+#include "stack_weights.h"
+
+namespace scorch {
+namespace {
+
+constexpr std::string_view kUnknownName = "[unknown]";
+
+bool is_code(const Frame& frame) { return frame.kind < FrameKind::Cut; }
+bool has_line(const Frame& frame) { return frame.file != StringId::Empty && frame.line != 0; }
+
+void sort_hottest_first(std::vector<HotRow>& rows) {
+  std::sort(rows.begin(), rows.end(), [](const HotRow& a, const HotRow& b) {
+    return std::tie(b.self, b.total, a.name, a.pid, a.tid) < std::tie(a.self, a.total, b.name, b.pid, b.tid);
+  });
+}
+
+// Spells each path by its base name, unless another path has that too.
+class ShortPaths {
+ public:
+  explicit ShortPaths(const StringTable& strings)
+      : strings_(strings), shared_(strings.size()), added_(strings.size()) {}
+
+  void add(StringId path) {
+    if (std::exchange(added_[path], 1) != 0) return;
+    const auto [first, is_new] = first_with_name_.try_emplace(base_name(strings_[path]), path);
+    if (!is_new) shared_[path] = shared_[first->second] = 1;
+  }
+  std::string_view operator[](StringId path) const {
+    const std::string_view name = base_name(strings_[path]);
+    return shared_[path] != 0 || name.empty() ? strings_[path] : name;
+  }
+
+ private:
+  const StringTable& strings_;
+  Table<StringId, uint8_t> shared_, added_;
+  std::map<std::string_view, StringId> first_with_name_;
+};
+
+// Equal for frames of one row. The low half is 0 when the high half is a function's name.
+uint64_t group_of(const Profile& profile, const Frame& frame, Grouping grouping) {
+  const auto pack = [](StringId text, uint32_t low) { return uint64_t{index_of(text)} << 32 | low; };
+  if (grouping == Grouping::Line && has_line(frame)) return pack(frame.file, frame.line);
+  if (grouping == Grouping::Module && is_code(frame)) return pack(profile.modules[frame.module].path, 1);
+  return pack(frame.function, 0);
+}
+
+HotRow function_row(const Profile& profile, const Frame& frame) {
+  return {.name = std::string(profile.strings[frame.function]),
+          .function = frame.function,
+          .module = is_code(frame) ? frame.module : ModuleId::None,
+          .kind = frame.kind};
+}
+
+std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping grouping) {
+  absl::flat_hash_map<uint64_t, uint32_t> keys;
+  Table<FrameId, uint32_t> key_of_frame;
+  for (const Frame& frame : profile.frames) {
+    key_of_frame.push_back(keys.try_emplace(group_of(profile, frame, grouping), keys.size()).first->second);
+  }
+  const StackWeights weights(profile, event);
+  auto sums =
+      weights.sum_by(keys.size(), [&](StackId stack) { return key_of_frame[profile.stacks[stack].frame]; });
+  std::erase_if(sums, [](const auto& sum) { return sum.total == 0; });
+
+  const auto frame_of = [&](const StackWeights::Sum& sum) -> const Frame& {
+    return profile.frames[profile.stacks[sum.heaviest].frame];
+  };
+  const auto path_of = [&](const Frame& frame) {
+    return grouping == Grouping::Line ? frame.file : profile.modules[frame.module].path;
+  };
+  ShortPaths paths(profile.strings);
+  for (const auto& sum : sums) paths.add(path_of(frame_of(sum)));
+
+  std::vector<HotRow> rows;
+  for (const auto& sum : sums) {
+    const Frame& frame = frame_of(sum);
+    HotRow& row = rows.emplace_back(function_row(profile, frame));
+    row.self = sum.self;
+    row.total = sum.total;
+    if (grouping == Grouping::Line && has_line(frame)) {
+      row.name = formatted("{}:{}", paths[frame.file], frame.line);
+      row.file = frame.file;
+    } else if (grouping == Grouping::Line && is_code(frame)) {
+      row.name += ":?";
+    } else if (grouping == Grouping::Module) {
+      if (is_code(frame)) row.name = path_of(frame) == StringId::Empty ? kUnknownName : paths[path_of(frame)];
+      row.function = StringId::Empty;
+    }
+  }
+  if (const uint64_t bare = weights.self(StackId::Empty); bare > 0) {
+    rows.push_back({.name = std::string(kNoStackName), .self = bare, .total = bare});
+  }
+  return rows;
+}
+
+std::vector<HotRow> thread_rows(const Profile& profile, EventId event, Grouping grouping) {
+  Table<ThreadId, uint64_t> weights(profile.threads.size());
+  for (const Sample& sample : profile.samples) {
+    if (sample.event == event) weights[sample.thread] += sample.weight;
+  }
+  const bool by_thread = grouping == Grouping::Thread;
+  std::map<std::tuple<int32_t, int32_t, StringId>, uint64_t> groups;
+  for (size_t index = 0; index < weights.size(); ++index) {
+    const Thread& thread = profile.threads.at(index);
+    const StringId name =
+        by_thread || thread.process_name == StringId::Empty ? thread.name : thread.process_name;
+    if (weights.at(index) > 0) groups[{thread.pid, by_thread ? thread.tid : -1, name}] += weights.at(index);
+  }
+  std::vector<HotRow> rows;
+  for (const auto& [group, weight] : groups) {
+    const auto [pid, tid, name] = group;
+    rows.push_back({.name = std::string(name == StringId::Empty ? kUnknownName : profile.strings[name]),
+                    .self = weight,
+                    .total = weight,
+                    .pid = pid,
+                    .tid = tid});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping grouping) {
+  const bool by_task = grouping == Grouping::Thread || grouping == Grouping::Process;
+  auto rows = by_task ? thread_rows(profile, event, grouping) : frame_rows(profile, event, grouping);
+  sort_hottest_first(rows);
+  return rows;
+}
+
+Neighbours find_neighbours(const Profile& profile, EventId event, StringId function) {
+  const StackWeights weights(profile, event);
+  const auto frame_at = [&](StackId stack) -> const Frame& {
+    return profile.frames[profile.stacks[stack].frame];
+  };
+  // The functions at `shown`, of the calls that have our function at `ours`.
+  const auto rows_of = [&](auto ours, auto shown) {
+    const auto sums = weights.sum_by(profile.strings.size(), [&](StackId stack) {
+      const bool counts = ours(stack) != StackId::Empty && shown(stack) != StackId::Empty &&
+                          frame_at(ours(stack)).function == function;
+      return counts ? index_of(frame_at(shown(stack)).function) : StackWeights::kNoKey;
+    });
+    std::vector<HotRow> rows;
+    for (const auto& sum : sums) {
+      if (sum.total == 0) continue;
+      HotRow& row = rows.emplace_back(function_row(profile, frame_at(shown(sum.heaviest))));
+      row.self = sum.self;
+      row.total = sum.total;
+    }
+    std::sort(rows.begin(), rows.end(), [](const HotRow& a, const HotRow& b) {
+      return std::tie(b.total, a.name) < std::tie(a.total, b.name);
+    });
+    return rows;
+  };
+  const auto leaf = [](StackId stack) { return stack; };
+  const auto caller = [&](StackId stack) { return profile.stacks[stack].caller; };
+  const auto itself = rows_of(leaf, leaf);
+  return {.function = itself.empty() ? HotRow{.name = std::string(profile.strings[function])} : itself[0],
+          .callers = rows_of(leaf, caller),
+          .callees = rows_of(caller, leaf)};
+}
+
+}  // namespace scorch

@@ -1,0 +1,1 @@
+scorch_module(views USES analysis)

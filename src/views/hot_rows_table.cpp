@@ -1,0 +1,36 @@
+#include "hot_rows_table.h"
+
+#include "scorch/base/text.h"
+#include "scorch/profile/weight_text.h"
+
+namespace scorch {
+namespace {
+
+std::string id_cell(int32_t id) { return id < 0 ? "" : std::to_string(id); }
+
+}  // namespace
+
+std::string module_cell(const Profile& profile, ModuleId module) {
+  return printable(base_name(profile.strings[profile.modules[module].path]));
+}
+
+TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t whole, Grouping by,
+                         std::span<const HotRow> rows) {
+  constexpr const char* kNames[] = {"function", "line", "module", "thread", "process"};
+  const bool by_task = by == Grouping::Thread || by == Grouping::Process;
+  TextTable table({{"self%"}, {"self"}, {"total%"}, {"total"}, {"pid"}, {"tid"}, {"module", true}},
+                  by == Grouping::Line ? "line, function" : kNames[index_of(by)]);
+  for (const HotRow& row : rows) {
+    const bool names_function = by == Grouping::Line && row.file != StringId::Empty;
+    table.add({.cells = {share_text(share_of(row.self, whole)), weight_cell(event, row.self),
+                         by_task ? "" : share_text(share_of(row.total, whole)),
+                         by_task ? "" : weight_cell(event, row.total), id_cell(row.pid), id_cell(row.tid),
+                         by == Grouping::Function ? module_cell(profile, row.module) : ""},
+               .name = names_function ? std::string(profile.strings[row.function]) : row.name,
+               .style = heat(share_of(row.self, whole)),
+               .prefix = names_function ? printable(row.name) + "  " : ""});
+  }
+  return table;
+}
+
+}  // namespace scorch

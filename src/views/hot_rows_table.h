@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "scorch/analysis/hot_table.h"
+#include "text_table.h"
+
+namespace scorch {
+
+// Self and total of each row, as weights and as shares of `whole`.
+TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t whole, Grouping by,
+                         std::span<const HotRow> rows);
+
+std::string module_cell(const Profile& profile, ModuleId module);
+
+}  // namespace scorch
