@@ -5,7 +5,7 @@
 
 #include "scorch/analysis/diff_tree.h"
 #include "scorch/base/output.h"
-#include "scorch/profile/profile.h"
+#include "scorch/profile/quality.h"
 
 namespace scorch {
 
@@ -17,8 +17,9 @@ struct FlameOptions {
   uint64_t width = 1200;  // in pixels, where the page around the picture does not decide
 };
 
-// One self-contained SVG of the event's samples. The caller commits the output.
-void write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out);
+// One self-contained SVG of the event's samples. Returns the quality that its header states. The caller
+// commits the output.
+Quality write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out);
 
 // The red and blue picture: what grew and what shrank, with the paths that vanished. Each note is a line of
 // the header, such as a side's name and quality line. `reversed` and `chart` do not apply.

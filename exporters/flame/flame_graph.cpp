@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <cmath>
+
+#include "picture.h"
+#include "scorch/analysis/call_tree.h"
+#include "scorch/base/parallel.h"
+#include "scorch/base/text.h"
+#include "scorch/profile/weight_text.h"
+
+namespace scorch {
+namespace {
+
+using namespace exporters;
+
+constexpr std::string_view kViewerStyle =
+#include "viewer.css.inc"
+    ;
+// The files share one scope, and viewer.js starts the work.
+constexpr std::string_view kViewerScript =
+#include "data.js.inc"
+#include "frames.js.inc"
+#include "layout.js.inc"
+#include "viewer.js.inc"
+    ;
+
+// Gives boxes in preorder their places: each starts where its elder sibling ends.
+void place_side_by_side(std::vector<Box>& boxes) {
+  std::vector<uint64_t> next_start{0};
+  for (Box& box : boxes) {
+    if (next_start.size() < box.depth + 2) next_start.resize(box.depth + 2);
+    box.start = next_start[box.depth + 1] = next_start[box.depth];
+    next_start[box.depth] += box.width;
+  }
+}
+
+void add_frame_labels(const Profile& profile, Picture& picture) {
+  picture.labels.reserve(1 + profile.frames.size() + profile.threads.size());
+  picture.labels.add({});
+  for (const Frame& frame : profile.frames) {
+    picture.labels.add(
+        {frame.function, profile.modules[frame.module].path, frame.file, frame.line, category_of(frame)});
+  }
+}
+
+void add_graph_boxes(const Profile& profile, EventId event, bool reversed, Picture& picture) {
+  // Reversed stacks share little, so the whole tree could hold every frame of every sample.
+  constexpr double kLeastReversedShare = 5e-5;
+  const CallTree tree = build_call_tree(
+      profile, event,
+      {.reversed = reversed, .split_kinds = true, .min_share = reversed ? kLeastReversedShare : 0});
+  picture.boxes.reserve(tree.size());
+  for (const CallNode& node : tree) {
+    const LabelId label =
+        node.frame == CallNode::kNoFrame ? picture.labels.add({node.name}) : label_of(node.frame);
+    picture.boxes.push_back({0, node.total, node.self, {node.samples, 0}, node.depth, label});
+  }
+  place_side_by_side(picture.boxes);
+}
+
+std::string weight_note(const Picture& picture, const FlameOptions& options) {
+  const Event& event = picture.event;
+  std::string note = weight_text(event, picture.boxes[0].width);
+  if (event.unit == Unit::Nanoseconds || event.unit == Unit::Bytes) note += " of " + event.name;
+  if (options.chart) note += ", each thread in time order";
+  if (options.reversed) note += ", stacks merged from their leaves";
+  return note;
+}
+
+Label change_label(const DiffNode& node) {
+  const Change& change = node.total;
+  Label label{.name = node.name, .category = Category::Unchanged};
+  if (change.within_noise()) return label;
+  if (change.growth() > 0) label.category = change.before == 0 ? Category::New : Category::Grew;
+  if (change.growth() < 0) label.category = change.after == 0 ? Category::Vanished : Category::Shrank;
+  label.strength =
+      static_cast<float>(std::sqrt(std::abs(change.growth()) / std::max(change.before, change.after)));
+  return label;
+}
+
+// Each function's own time is drawn as the larger of its two, so whatever shrank or vanished keeps its room.
+void add_diff_boxes(const DiffTree& tree, Picture& picture) {
+  // Boxes hold whole numbers: keep as many decimals as fit well within a double.
+  const double largest = std::max({tree.nodes[0].total.before, tree.nodes[0].total.after, 1.0});
+  picture.event.decimals = static_cast<uint8_t>(std::clamp(12 - std::log10(largest), 0.0, 3.0));
+  const double scale = std::pow(10, picture.event.decimals);
+  const auto whole = [&](double weight) { return static_cast<uint64_t>(std::round(weight * scale)); };
+  if (largest > 0x1p62) fail("the weights are too large to draw side by side");
+
+  for (const DiffNode& node : tree.nodes) {
+    const uint64_t self = whole(std::max(node.self.before, node.self.after));
+    picture.boxes.push_back({0,
+                             self,
+                             self,
+                             {whole(node.total.before), whole(node.total.after)},
+                             node.depth,
+                             picture.labels.add(change_label(node))});
+  }
+  for (size_t index = tree.nodes.size(); index-- > 0;) {
+    Box& box = picture.boxes[index];
+    box.width = std::max({box.width, box.figures[0], box.figures[1]});
+    if (index > 0) picture.boxes[tree.nodes[index].parent].width += box.width;
+  }
+  place_side_by_side(picture.boxes);
+}
+
+void write_svg(Picture& picture, const FlameOptions& options, Output& out) {
+  keep_widest(picture.boxes, kMaxBoxes);
+  std::string data;
+  Drawing drawing;
+  parallel_for(2, [&](size_t job) {
+    if (job == 0) data = pack_picture(picture, options.icicle);
+    if (job == 1) drawing = draw_picture(picture, options);
+  });
+  out.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+  out.print(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n",
+      options.width, drawing.height);
+  out.print("<title>{}</title>\n", xml_text(picture.title));
+  out.write(drawing.elements);
+  out.print("<style><![CDATA[\n{}]]></style>\n", kViewerStyle);
+  out.print("<metadata id=\"picture\">{}</metadata>\n", data);
+  out.print("<script><![CDATA[\n'use strict';\n{}]]></script>\n</svg>\n", kViewerScript);
+}
+
+}  // namespace
+
+void exporters::keep_widest(std::vector<Box>& boxes, size_t count) {
+  if (boxes.size() <= count) return;
+  std::vector<const Box*> ranked;
+  ranked.reserve(boxes.size());
+  for (const Box& box : boxes) ranked.push_back(&box);
+  const auto cut = ranked.begin() + static_cast<ptrdiff_t>(count);
+  std::nth_element(ranked.begin(), cut, ranked.end(),
+                   [](const Box* a, const Box* b) { return a->outranks(*b); });
+  std::erase_if(boxes, [first_out = **cut](const Box& box) { return !box.outranks(first_out); });
+}
+
+Quality write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out) {
+  Picture picture{options.chart ? PictureKind::Chart : PictureKind::Graph, profile.events[event],
+                  &profile.strings};
+  Quality quality;
+  parallel_for(2, [&](size_t job) {
+    if (job == 1) {
+      quality = measure_quality(profile, event);
+      return;
+    }
+    add_frame_labels(profile, picture);
+    options.chart ? add_chart_boxes(profile, event, picture)
+                  : add_graph_boxes(profile, event, options.reversed, picture);
+  });
+  picture.title = options.title.empty() ? profile.info.command : options.title;
+  if (picture.title.empty()) picture.title = options.chart ? "Flame chart" : "Flame graph";
+  picture.notes.push_back(weight_note(picture, options) + "; " + quality_line(quality));
+  if (!profile.totals.empty()) picture.notes.push_back("Whole run: " + totals_line(profile.totals));
+  picture.notes.insert(picture.notes.end(), profile.info.notes.begin(), profile.info.notes.end());
+  write_svg(picture, options, out);
+  return quality;
+}
+
+void write_diff_flame_graph(const DiffTree& tree, const std::vector<std::string>& notes,
+                            const FlameOptions& options, Output& out) {
+  Picture picture{PictureKind::Diff, tree.event, &tree.strings};
+  add_diff_boxes(tree, picture);
+  picture.title = options.title.empty() ? "Differences" : options.title;
+  picture.notes = notes;
+  picture.notes.push_back(
+      formatted("Widths are the larger of before and after{}; a deeper colour is a larger change",
+                tree.normalized ? ", scaled to the same total" : ""));
+  write_svg(picture, options, out);
+}
+
+}  // namespace scorch

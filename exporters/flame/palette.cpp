@@ -1,0 +1,56 @@
+#include "palette.h"
+
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace scorch::exporters {
+namespace {
+
+// Each category's shades run between two colours, all light enough for dark text.
+constexpr std::array<std::array<uint32_t, 2>, index_of(Category::Count)> kColourRanges{{
+    {0xfbd35a, 0xf5854a},  // user
+    {0xd3b8f2, 0xb293e6},  // kernel
+    {0xfdeccb, 0xf9d2ae},  // inlined
+    {0xaee08f, 0x6fc983},  // JIT
+    {0xa9d4f7, 0x7fb6ee},  // waiting
+    {0xf58aa5, 0xf58aa5},  // cut
+    {0xc2c6cc, 0xc2c6cc},  // unsampled
+    {0xdde3ea, 0xdde3ea},  // thread
+    {0xfcd9d2, 0xf4695a},  // grew
+    {0xf4504a, 0xf4504a},  // new
+    {0xd6e6fa, 0x5f9ff0},  // shrank
+    {0x4a86e8, 0x4a86e8},  // vanished
+    {0xe4e4e4, 0xe4e4e4},  // unchanged
+}};
+
+}  // namespace
+
+size_t shade_of(const Picture& picture, const Label& label) {
+  if (picture.kind == PictureKind::Diff)
+    return static_cast<size_t>(std::lround(label.strength * (kShades - 1)));
+  const std::string_view name = picture.name_of(label);
+  return libdeflate_crc32(0, name.data(), name.size()) % kShades;
+}
+
+std::string colour_of(Category category, size_t shade) {
+  const auto [first, last] = kColourRanges[index_of(category)];
+  size_t mixed = 0;
+  for (const int shift : {16, 8, 0}) {
+    const size_t sum = (first >> shift & 0xff) * (kShades - 1 - shade) + (last >> shift & 0xff) * shade;
+    mixed |= sum / (kShades - 1) << shift;
+  }
+  return formatted("#{:06x}", mixed);
+}
+
+std::vector<Category> legend_of(const Picture& picture) {
+  using enum Category;
+  if (picture.kind == PictureKind::Diff) return {Grew, New, Shrank, Vanished, Unchanged};
+  std::vector<Category> legend{User, Kernel, Inlined, Jit, Waiting, Cut};
+  const auto is_unsampled = [](const Label& label) { return label.category == Unsampled; };
+  if (std::any_of(picture.labels.begin(), picture.labels.end(), is_unsampled)) legend.push_back(Unsampled);
+  return legend;
+}
+
+}  // namespace scorch::exporters
