@@ -20,7 +20,8 @@ template <class R, class Io>
 void visit_fields(R& r, Io& io) {
   using Plain = std::remove_const_t<R>;
   if constexpr (std::is_same_v<Plain, Session>)
-    io(r.arch, r.start_ns, r.start_unix_ns, r.command, r.host, r.kernel, r.events, r.off_cpu, r.imported);
+    io(r.arch, r.start_ns, r.start_unix_ns, r.command, r.host, r.kernel, r.events, r.off_cpu, r.imported,
+       r.written_unix_ns);
   else if constexpr (std::is_same_v<Plain, EventInfo>)
     io(r.name, r.unit, r.frequency_hz, r.period);
   else if constexpr (std::is_same_v<Plain, Task>)

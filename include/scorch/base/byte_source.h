@@ -12,6 +12,8 @@ class ByteSource {
   virtual ~ByteSource() = default;
   // Fills `into`, and returns less than its size only at the end. Throws Error.
   virtual size_t read(std::span<std::byte> into) = 0;
+  // Once the end is reached: whether it is known to have come too early.
+  virtual bool is_cut() const { return false; }
 };
 
 // Borrows its bytes.

@@ -17,6 +17,7 @@ enum class StackEnd : uint8_t {
   NoProgress,
   DepthLimit,
   MissingBinary,
+  MarkedCut,  // imported text says that it is cut, but not why
   Count
 };
 
@@ -33,7 +34,8 @@ constexpr std::string_view describe(StackEnd end) {
                                          "unwind rule could not be followed",
                                          "unwinding made no progress",
                                          "depth limit reached",
-                                         "binary missing or changed"};
+                                         "binary missing or changed",
+                                         "marked as cut in the imported text"};
   return kTexts[static_cast<size_t>(end)];
 }
 

@@ -36,6 +36,8 @@ struct Session {
   // Recorded by another tool: a file that has no build id on record is trusted only if `host` and `kernel`
   // are this machine's.
   bool imported = false;
+  // When an imported recording was last written, or 0: a binary modified later is not the one that ran.
+  uint64_t written_unix_ns = 0;
 };
 
 struct Task {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,5 +26,8 @@ struct Loaded {
 
 // Reads any kind of input, told by its content; "-" is standard input. Throws Error.
 Loaded load_profile(const std::string& path, const LoadOptions& options = {});
+
+// The kind of an uncompressed regular file, by its first bytes. Empty for text and for anything else.
+std::optional<InputKind> binary_file_kind(const std::string& path);
 
 }  // namespace scorch

@@ -1,0 +1,1 @@
+scorch_module(importers USES capture perf profile LIBS lib::absl lib::zstd)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <vector>
+
+#include "perf_header.h"
+#include "scorch/capture/records.h"
+
+namespace scorch::importers {
+
+// perf.data holds no kernel symbols. Those of this machine serve, if the recording is of this very kernel
+// at this very address.
+class LocalKernel {
+ public:
+  explicit LocalKernel(const PerfHeader& header);
+
+  void add_mapping(const capture::Mapping& mapping);
+  void add_addresses(std::span<const uint64_t> chain) {
+    if (same_release_) addresses_.insert(chain.begin(), chain.end());
+  }
+
+  void write_symbols(capture::RecordSink& sink) const;
+
+ private:
+  bool same_release_ = false;
+  bool same_build_ = false;
+  std::string anchor_;  // a symbol whose address perf noted
+  uint64_t anchor_address_ = 0;
+  absl::flat_hash_set<std::pair<std::string, uint64_t>> modules_;  // name and address
+  absl::flat_hash_set<uint64_t> addresses_;
+};
+
+}  // namespace scorch::importers

@@ -1,0 +1,190 @@
+#include <deque>
+
+#include "scorch/importers/text.h"
+#include "script_profile.h"
+#include "text_index.h"
+
+namespace scorch::importers {
+namespace {
+
+// Nearly every line is a frame that has been seen before, and costs one hash lookup.
+class ScriptParser final : public ChunkParser {
+ public:
+  explicit ScriptParser(ScriptProfile& profile) : profile_(profile) {}
+
+  size_t parse(std::string_view text) override {
+    lines_.clear();
+    headers_.clear();
+    texts_.clear();
+    rejoined_.clear();
+    for (index_ = 0; !text.empty(); ++index_) {
+      const std::string_view line = take_line(text);
+      if (interrupted_.empty())
+        classify(line);
+      else
+        resume(line);
+    }
+    if (!interrupted_.empty()) classify(std::exchange(interrupted_, {}));
+    return index_;
+  }
+
+  void commit(uint64_t first_line) override {
+    for (const Line& line : lines_) {
+      const uint64_t number = first_line + line.index;
+      switch (line.kind) {
+        case Kind::Frame:
+          profile_.add_frame(frame_id(line.item), number, frame_lines_[line.item].text);
+          break;
+        case Kind::Header: {
+          const Header& header = headers_[line.item];
+          profile_.add_header(header.fields,
+                              header.sampled ? std::optional(frame_id(*header.sampled)) : std::nullopt,
+                              number, header.text);
+          break;
+        }
+        case Kind::Source:
+          profile_.add_source(sources_[line.item].fields, number, sources_[line.item].text);
+          break;
+        case Kind::Blank:
+          profile_.add_blank();
+          break;
+        case Kind::Comment:
+          profile_.add_comment(texts_[line.item]);
+          break;
+        case Kind::Message:
+          profile_.add_message(number, texts_[line.item]);
+          break;
+        case Kind::Unread:
+          profile_.add_unread(number, texts_[line.item]);
+          break;
+      }
+    }
+  }
+
+ private:
+  enum class Kind : uint8_t { Frame, Header, Source, Blank, Comment, Message, Unread };
+  struct Line {
+    Kind kind;
+    uint32_t index;
+    uint32_t item;  // in the table for its kind
+  };
+  struct Header {
+    HeaderLine fields;
+    std::optional<uint32_t> sampled;
+    std::string_view text;
+  };
+  template <class Fields>
+  struct Parsed {
+    Fields fields;
+    std::string_view text;
+  };
+
+  FrameId frame_id(uint32_t item) {
+    std::optional<FrameId>& id = frame_ids_[item];
+    if (!id) id = profile_.intern(frame_lines_[item].fields);
+    return *id;
+  }
+
+  void add(Kind kind, size_t item) { lines_.push_back({kind, index_, static_cast<uint32_t>(item)}); }
+  void add_text(Kind kind, std::string_view text) {
+    add(kind, texts_.size());
+    texts_.push_back(text);
+  }
+
+  std::optional<uint32_t> learn_frame(std::string_view text) {
+    if (!parse_frame_line(text)) return std::nullopt;
+    const std::string_view copy = frame_index_.add(text);
+    frame_lines_.push_back({*parse_frame_line(copy), copy});
+    frame_ids_.emplace_back();
+    return frame_index_.size() - 1;
+  }
+
+  void add_header(const HeaderLine& fields, std::string_view line) {
+    Header header{fields, std::nullopt, line};
+    if (!fields.rest.empty()) {
+      const std::string_view frame = sampled_frame_text(fields.rest);
+      const uint32_t known = frame_index_.find(frame);
+      header.sampled = known != TextIndex::kAbsent ? known : learn_frame(frame);
+    }
+    add(Kind::Header, headers_.size());
+    headers_.push_back(header);
+  }
+
+  void classify(const std::string_view raw) {
+    const std::string_view line = without_trailing_blanks(raw);
+    if (line.empty()) return add(Kind::Blank, 0);
+    if (is_blank(line.front())) {
+      if (const uint32_t known = frame_index_.find(line); known != TextIndex::kAbsent)
+        return add(Kind::Frame, known);
+      if (const uint32_t known = source_index_.find(line); known != TextIndex::kAbsent)
+        return add(Kind::Source, known);
+    }
+    if (const size_t start = find_perf_message(line); start != line.npos) {
+      interrupted_ = line.substr(0, start);
+      return add_text(Kind::Message, line.substr(start));
+    }
+    if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
+    if (!line.starts_with('\t'))
+      if (const auto header = parse_timed_header(line)) return add_header(*header, line);
+    if (const auto frame = learn_frame(line)) return add(Kind::Frame, *frame);
+    if (parse_source_line(line)) {
+      const std::string_view copy = source_index_.add(line);
+      add(Kind::Source, sources_.size());
+      return sources_.push_back({*parse_source_line(copy), copy});
+    }
+    if (const auto header = parse_untimed_header(line)) return add_header(*header, line);
+    add_text(Kind::Unread, line);
+  }
+
+  static bool is_whole(std::string_view text) {
+    text = without_trailing_blanks(text);
+    if (const auto header = parse_timed_header(text)) return !header->event.empty();
+    const auto frame = parse_frame_line(text);
+    return frame && (frame->inlined || !frame->module.empty());
+  }
+
+  // With `&>`, perf's unbuffered messages land in the middle of a line, which goes on after them.
+  void resume(std::string_view line) {
+    constexpr size_t kMaxInterruptedBytes = 1 << 16;
+    if (without_trailing_blanks(line).empty()) return;
+    const bool is_short = interrupted_.size() <= kMaxInterruptedBytes;
+    if (!is_short || line.starts_with('\t') || (is_whole(line) && is_whole(interrupted_))) {
+      classify(std::exchange(interrupted_, {}));
+      return classify(line);
+    }
+    std::string joined = std::string(interrupted_).append(line);
+    if (find_perf_message(without_trailing_blanks(line)) != line.npos || !is_whole(joined) || is_prose(line))
+      return add_text(Kind::Message, line);
+    interrupted_ = {};
+    classify(rejoined_.emplace_back(std::move(joined)));
+  }
+
+  static bool is_prose(std::string_view line) {
+    line = without_trailing_blanks(line);
+    return line.ends_with('!') || line.ends_with('.') || line.ends_with('?');
+  }
+
+  ScriptProfile& profile_;
+  TextIndex frame_index_, source_index_;
+  std::vector<Parsed<FrameLine>> frame_lines_;  // by number in frame_index_
+  std::vector<std::optional<FrameId>> frame_ids_;
+  std::vector<Parsed<SourceLine>> sources_;  // by number in source_index_
+
+  // Of the current chunk.
+  uint32_t index_ = 0;
+  std::vector<Line> lines_;
+  std::vector<Header> headers_;
+  std::vector<std::string_view> texts_;
+  std::string_view interrupted_;
+  std::deque<std::string> rejoined_;
+};
+
+}  // namespace
+
+Profile read_perf_script(ByteSource& source, std::vector<std::string>& warnings) {
+  ScriptProfile profile;
+  parse_in_chunks(source, [&] { return std::make_unique<ScriptParser>(profile); });
+  return std::move(profile).finish(warnings);
+}
+
+}  // namespace scorch::importers

@@ -1,0 +1,136 @@
+#include "text_pipeline.h"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "scorch/base/error.h"
+#include "scorch/base/mapped_file.h"
+#include "scorch/base/parallel.h"
+#include "scorch/base/text.h"
+
+namespace scorch::importers {
+namespace {
+
+// Small enough to stay in a core's own cache from reading to parsing.
+constexpr size_t kChunkBytes = size_t{256} << 10;
+// Reading and committing are serial, and each parser has caches of its own to fill.
+constexpr size_t kMaxParsers = 8;
+
+class Chunker {
+ public:
+  static constexpr size_t kBufferBytes = kMaxLineBytes + 2 * kChunkBytes;
+
+  explicit Chunker(ByteSource& source) : source_(source) {}
+
+  bool at_end() const { return at_end_; }
+
+  std::string_view next(std::span<std::byte> buffer) {
+    char* const text = reinterpret_cast<char*>(buffer.data());
+    size_t size = partial_line_.copy(text, partial_line_.size());
+    size_t whole = 0;
+    while (whole == 0 && !at_end_) {
+      if (size > kMaxLineBytes) fail("a line is longer than the limit of {} MB", kMaxLineBytes >> 20);
+      const std::string_view fresh(text + size, source_.read(buffer.subspan(size, kChunkBytes)));
+      if (is_first_ && size == 0)
+        lines_end_in_cr_ = fresh.find('\n') == fresh.npos && fresh.find('\r') != fresh.npos;
+      if (lines_end_in_cr_) std::replace(text + size, text + size + fresh.size(), '\r', '\n');
+      if (const size_t last = fresh.rfind('\n'); last != fresh.npos) whole = size + last + 1;
+      size += fresh.size();
+      at_end_ = fresh.size() < kChunkBytes;
+    }
+    // Half a line may still parse, with half its weight.
+    if (at_end_ && !source_.is_cut()) whole = size;
+    partial_line_.assign(text + whole, size - whole);
+    std::string_view chunk(text, whole);
+    if (std::exchange(is_first_, false) && chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
+    return chunk;
+  }
+
+ private:
+  ByteSource& source_;
+  std::string partial_line_;
+  bool is_first_ = true, at_end_ = false, lines_end_in_cr_ = false;
+};
+
+class Pipeline {
+ public:
+  explicit Pipeline(ByteSource& source) : chunker_(source) {}
+
+  void work(ChunkParser& parser) {
+    const MappedRegion buffer = MappedRegion::anonymous(Chunker::kBufferBytes);
+    while (true) {
+      std::unique_lock reading(read_mutex_);
+      if (chunker_.at_end()) return;
+      const uint64_t turn = chunks_read_++;
+      const std::string_view text = chunker_.next(buffer.bytes());
+      reading.unlock();
+
+      const size_t lines = parser.parse(text);
+
+      std::unique_lock committing(commit_mutex_);
+      turn_changed_.wait(committing, [&] { return chunks_committed_ == turn || abandoned_; });
+      if (abandoned_) return;
+      parser.commit(next_line_);
+      next_line_ += lines;
+      ++chunks_committed_;
+      committing.unlock();
+      turn_changed_.notify_all();
+    }
+  }
+
+  void abandon() {
+    const std::lock_guard committing(commit_mutex_);
+    abandoned_ = true;
+    turn_changed_.notify_all();
+  }
+
+ private:
+  std::mutex read_mutex_;
+  Chunker chunker_;
+  uint64_t chunks_read_ = 0;
+
+  std::mutex commit_mutex_;
+  std::condition_variable turn_changed_;
+  uint64_t chunks_committed_ = 0;
+  uint64_t next_line_ = 1;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+void parse_in_chunks(ByteSource& source, const std::function<std::unique_ptr<ChunkParser>()>& make_parser) {
+  Pipeline pipeline(source);
+  parallel_for(std::min(worker_count(), kMaxParsers), [&](size_t) {
+    try {
+      pipeline.work(*make_parser());
+    } catch (...) {
+      pipeline.abandon();
+      throw;
+    }
+  });
+}
+
+void UnreadLines::add(uint64_t number, std::string_view text) {
+  constexpr size_t kShownBytes = 100;
+  ++count_;
+  if (number >= first_number_) return;
+  first_number_ = number;
+  text = trim(text);
+  first_text_ = printable(text.substr(0, kShownBytes)) + (text.size() > kShownBytes ? "..." : "");
+}
+
+void UnreadLines::report(uint64_t lines_read, std::string_view kind,
+                         std::vector<std::string>& warnings) const {
+  if (count_ == 0) return;
+  const std::string first = formatted("line {}: {}", first_number_, first_text_);
+  // In any long text a few lines end in a number.
+  constexpr uint64_t kPreambleLines = 20;
+  if (count_ > kPreambleLines + lines_read) fail("most lines are not {}; the first is {}", kind, first);
+  if (count_ == 1)
+    warnings.push_back(formatted("skipped 1 line that is not {}, {}", kind, first));
+  else
+    warnings.push_back(
+        formatted("skipped {} lines that are not {}; the first is {}", grouped_digits(count_), kind, first));
+}
+
+}  // namespace scorch::importers

@@ -1,0 +1,118 @@
+#include "scorch/load/load.h"
+
+#include <unistd.h>
+
+#include "input.h"
+#include "scorch/base/error.h"
+#include "scorch/base/text.h"
+#include "scorch/capture/reader.h"
+#include "scorch/importers/perf_data.h"
+#include "scorch/importers/text.h"
+#include "scorch/profile/profile_file.h"
+
+namespace scorch {
+namespace {
+
+#ifdef SCORCH_NO_RESOLVER
+struct Resolver final : capture::RecordSink {
+  explicit Resolver(const ResolveOptions&) { fail("this build has no resolver"); }
+  void write(const capture::Record&) override {}
+  Profile take_profile() { return {}; }
+  std::vector<std::string> missing_binaries() { return {}; }
+};
+#endif
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+// `perf record --threads` and `--kcore` write a folder, with the header in "data".
+bool is_perf_folder(const std::string& path) { return path != "-" && exists(path + "/data"); }
+
+std::optional<InputKind> kind_by_magic(Bytes start) {
+  if (is_profile_file(start)) return InputKind::Profile;
+  if (capture::is_capture(start)) return InputKind::Capture;
+  if (importers::is_perf_data(start)) return InputKind::PerfData;
+  return std::nullopt;
+}
+
+void take_resolved(Resolver& resolver, Loaded& loaded) {
+  loaded.profile = resolver.take_profile();
+  loaded.missing_binaries = resolver.missing_binaries();
+}
+
+void load_capture(Input& input, const LoadOptions& options, Loaded& loaded) {
+  loaded.kind = InputKind::Capture;
+  Resolver resolver(options.resolve);
+  if (auto warning = capture::read_capture(input, resolver)) loaded.warnings.push_back(std::move(*warning));
+  take_resolved(resolver, loaded);
+}
+
+void load_perf_data(Input& input, const std::string& path, const LoadOptions& options, Loaded& loaded) {
+  loaded.kind = InputKind::PerfData;
+  const MappedFile file = input.map();
+  importers::PerfDataInput data{file.bytes(), {}, input.modified_ns(), options.progress};
+  std::vector<MappedFile> thread_files;
+  for (std::string name; exists(name = formatted("{}/data.{}", path, thread_files.size()));)
+    data.thread_files.push_back(thread_files.emplace_back(name).bytes());
+  Resolver resolver(options.resolve);
+  loaded.warnings = importers::read_perf_data(data, resolver);
+  take_resolved(resolver, loaded);
+}
+
+void load_text(Input& input, Loaded& loaded) {
+  // Little is read at first, but the start may be one long stack or a page of comments.
+  constexpr size_t kFirstLook = size_t{64} << 10, kLastLook = size_t{16} << 20;
+  importers::TextKind kind = importers::TextKind::Unknown;
+  for (size_t size = kFirstLook; kind == importers::TextKind::Unknown && size <= kLastLook; size *= 16) {
+    std::string_view start = as_text(input.peek(size));
+    if (start.size() == size) start = start.substr(0, start.find_last_of("\r\n") + 1);
+    kind = importers::text_kind(start);
+  }
+  if (kind == importers::TextKind::Unknown) {
+    const std::string_view start = trim(as_text(input.peek(0)));
+    if (start.empty() && !input.is_cut()) fail("it is empty");
+    constexpr size_t kShownBytes = 60;
+    fail(
+        "it is not a profile, a capture, perf.data, perf script text or folded text (\"a;b;c 12\")\nit "
+        "starts: {}",
+        printable(start.substr(0, std::min(start.find_first_of("\r\n"), kShownBytes))));
+  }
+  const bool is_folded = kind == importers::TextKind::Folded;
+  loaded.kind = is_folded ? InputKind::Folded : InputKind::PerfScript;
+  loaded.profile = (is_folded ? importers::read_folded : importers::read_perf_script)(input, loaded.warnings);
+  if (input.is_cut())
+    loaded.warnings.emplace_back("the file is cut short; it is read up to its last whole line");
+}
+
+}  // namespace
+
+std::optional<InputKind> binary_file_kind(const std::string& path) {
+  try {
+    return path == "-" ? std::nullopt : kind_by_magic(MappedFile(path).bytes());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Loaded load_profile(const std::string& path, const LoadOptions& options) {
+  if (path == "-" && ::isatty(STDIN_FILENO) != 0)
+    fail("standard input is a terminal\npipe a profile in, or name a file");
+  try {
+    constexpr size_t kMagicBytes = 16;
+    Input input(is_perf_folder(path) ? path + "/data" : path, options.progress);
+    const std::optional<InputKind> kind = kind_by_magic(input.peek(kMagicBytes));
+    Loaded loaded;
+    if (kind == InputKind::Profile)
+      loaded.profile = read_profile(input.map().bytes());
+    else if (kind == InputKind::Capture)
+      load_capture(input, options, loaded);
+    else if (kind == InputKind::PerfData)
+      load_perf_data(input, path, options, loaded);
+    else
+      load_text(input, loaded);
+    return loaded;
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path == "-" ? "standard input" : printable(path), error.what());
+  }
+}
+
+}  // namespace scorch
