@@ -4,8 +4,8 @@
 #include <array>
 
 #include "category.h"
-#include "json_writer.h"
 #include "numbering.h"
+#include "scorch/base/json_writer.h"
 #include "scorch/exporters/formats.h"
 #include "scorch/profile/quality.h"
 #include "scorch/profile/weight_text.h"

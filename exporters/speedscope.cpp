@@ -1,5 +1,5 @@
-#include "json_writer.h"
 #include "numbering.h"
+#include "scorch/base/json_writer.h"
 #include "scorch/exporters/formats.h"
 #include "scorch/profile/quality.h"
 #include "scorch/profile/weight_text.h"

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "../gzip.h"
-#include "../json_writer.h"
 #include "../numbering.h"
 #include "palette.h"
 #include "scorch/base/bytes.h"
+#include "scorch/base/json_writer.h"
 #include "scorch/profile/weight_text.h"
 
 // The writing side of data.js.

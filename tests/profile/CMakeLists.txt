@@ -1,1 +1,2 @@
-scorch_test(profile MODULE profile)
+scorch_test(profile MODULE profile LIBS rapidcheck)
+scorch_fuzz(profile_file profile)

@@ -1,0 +1,1 @@
+scorch_test(exporters MODULE exporters LIBS rapidcheck lib::deflate)

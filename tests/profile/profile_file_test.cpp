@@ -1,0 +1,143 @@
+#include "scorch/profile/profile_file.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "example_profiles.h"
+#include "scorch/base/files.h"
+#include "scorch/profile/quality.h"
+#include "scorch/profile/weight_text.h"
+#include "sections.h"
+#include "support/run.h"
+
+namespace scorch::test {
+namespace {
+
+using testing::HasSubstr;
+
+std::string file_of(const Profile& profile) {
+  Output out;
+  write_profile(profile, out);
+  return out.text();
+}
+
+std::string refusal_of(const std::string& file) {
+  try {
+    read_profile(as_bytes(file));
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+TEST(ProfileFile, KeepsAnyProfile) {
+  setenv("RC_PARAMS", "seed=1", 0);
+  EXPECT_TRUE(rc::check([] {
+    const Profile profile =
+        random_profile([](uint32_t n) { return *rc::gen::inRange(0U, n); }, kHostileNames);
+    RC_ASSERT(read_profile(as_bytes(file_of(profile))) == profile);
+  }));
+}
+
+TEST(ProfileFile, KeepsExtremeValuesAndTablesOfManySections) {
+  Profile profile = shop_profile();
+  profile.threads.add({-1, INT32_MAX});
+  profile.frames.add({UINT64_MAX, profile.strings.add(std::string(3'000'000, 'x')), {}, {}, UINT32_MAX});
+  for (uint32_t row = 0; row < 40'000; ++row) {
+    profile.strings.add(std::to_string(row));
+    const StackId stack = profile.stacks.add({static_cast<StackId>(row), FrameId{}});
+    profile.samples.push_back(
+        {UINT64_MAX - 40'000 + row, uint64_t{row % 2} << 40, ThreadId{}, stack, UINT32_MAX});
+  }
+  EXPECT_TRUE(read_profile(as_bytes(file_of(profile))) == profile);
+  EXPECT_TRUE(read_profile(as_bytes(file_of({}))) == Profile{});
+}
+
+TEST(ProfileFile, StillReadsVersion1) {
+  const std::string file = read_file(source_path("tests/profile/version1.data")).value();
+  EXPECT_TRUE(is_profile_file(as_bytes(file)));
+  EXPECT_TRUE(read_profile(as_bytes(file)) == shop_profile());
+}
+
+TEST(ProfileFile, RefusesANewerVersion) {
+  std::string file = file_of(shop_profile());
+  file[profile_file::kMagic.size()] = 2;
+  EXPECT_TRUE(is_profile_file(as_bytes(file)));
+  EXPECT_THAT(refusal_of(file), HasSubstr("format version 2"));
+}
+
+TEST(ProfileFile, SkipsUnknownSectionsAndColumns) {
+  const std::string file = file_of(shop_profile());
+  auto sections = profile_file::read_sections(as_bytes(file));
+  const std::string longer = profile_file::compress(profile_file::decompress(sections.back().frame) + "more");
+  sections.back().frame = as_bytes(longer);
+  sections.insert(sections.begin() + 2, {profile_file::Tag{200}, 1, as_bytes(longer)});
+  Output out;
+  profile_file::write_sections(sections, out);
+  EXPECT_TRUE(read_profile(as_bytes(out.text())) == shop_profile());
+}
+
+TEST(ProfileFile, NeverMisreadsACutOrFlippedFile) {
+  const Profile profile = shop_profile();
+  const std::string file = file_of(profile);
+  for (size_t at = 0; at < file.size(); ++at) {
+    EXPECT_NE(refusal_of(file.substr(0, at)), "") << at;
+    std::string flipped = file;
+    flipped[at] = static_cast<char>(flipped[at] ^ 1 << at % 8);
+    EXPECT_TRUE(!refusal_of(flipped).empty() || read_profile(as_bytes(flipped)) == profile) << at;
+  }
+  EXPECT_THAT(refusal_of(file + file), HasSubstr("scorch merge"));
+}
+
+TEST(ProfileFile, RefusesBrokenInvariants) {
+  const auto refusal_after = [](void (*spoil)(Profile&)) {
+    Profile profile = shop_profile();
+    spoil(profile);
+    return refusal_of(file_of(profile));
+  };
+  EXPECT_THAT(refusal_after([](Profile& p) { p.frames.pop_back(); }), HasSubstr("out of range"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.threads.clear(); }), HasSubstr("out of range"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.events.pop_back(); }), HasSubstr("out of range"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.samples[0].end = StackEnd::Count; }),
+              HasSubstr("out of range"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.stacks.at(2).caller = StackId{2}; }),
+              HasSubstr("calls itself"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.samples[0].time_ns = 9 * kMs; }), HasSubstr("time order"));
+  EXPECT_THAT(refusal_after([](Profile& p) { p.samples[0].weight = UINT64_MAX; }), HasSubstr("64 bits"));
+}
+
+TEST(Quality, CountsSamplesAndNotOtherWeight) {
+  const Quality quality = measure_quality(shop_profile(), EventId{});
+  EXPECT_DOUBLE_EQ(*quality.cut_stacks, 4.0 / 90);
+  EXPECT_DOUBLE_EQ(*quality.named_frames, 251.0 / 255);
+  EXPECT_EQ(quality_line(quality),
+            "90 samples, 95.6% complete stacks (11.1% inferred), 98.4% named frames, 2 lost records, 5.3% "
+            "unsampled");
+  EXPECT_EQ(measure_quality(shop_profile()).samples, 93U);
+}
+
+TEST(Quality, ClaimsNothingThatTheSourceDoesNotSay) {
+  Profile profile = shop_profile();
+  profile.info = {};
+  profile.samples.resize(4);
+  profile.samples[0].end = StackEnd::Unknown;
+  EXPECT_THAT(quality_line(measure_quality(profile)), HasSubstr("75.0% complete stacks, 25.0% not known"));
+  profile.samples.resize(1);
+  EXPECT_EQ(quality_line(measure_quality(profile)),
+            "1 sample, stack completeness not known, 100% named frames");
+  EXPECT_EQ(quality_line(measure_quality({})), "0 samples");
+}
+
+TEST(WeightText, UsesTheTrueUnit) {
+  EXPECT_EQ(weight_text({"cpu-clock", Unit::Nanoseconds}, 12'345'678), "12.3 ms");
+  EXPECT_EQ(weight_text({"cycles"}, 1234), "1,234 cycles");
+  const Event fractional{.unit = Unit::Samples, .decimals = 3};
+  EXPECT_EQ(weight_text(fractional, 1'234'050), "1,234.05 samples");
+  EXPECT_EQ(weight_text(fractional, 1000), "1 sample");
+  EXPECT_EQ(weight_number(fractional, UINT64_MAX), "18446744073709551.615");
+  EXPECT_EQ(totals_line(shop_profile().totals), "wall-time 100.0 ms, peak-rss 2.5 MB");
+  EXPECT_EQ(share_text(0.9999) + share_text(1) + share_text(0.0001), ">99.9%100%<0.1%");
+}
+
+}  // namespace
+}  // namespace scorch::test
