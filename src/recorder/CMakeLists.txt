@@ -1,1 +1,1 @@
-scorch_module(recorder USES base)
+scorch_module(recorder USES capture counters elf)

@@ -81,7 +81,8 @@ void ChildProcess::release() {
 bool ChildProcess::has_ended() {
   int wait_status = 0;
   rusage usage{};
-  if (!exit_ && ::wait4(pid_, &wait_status, WNOHANG, &usage) == pid_) set_ended(wait_status, usage);
+  if (!exit_ && ::wait4(pid_, &wait_status, WNOHANG, &usage) == pid_ && !WIFSTOPPED(wait_status))
+    set_ended(wait_status, usage);
   return exit_.has_value();
 }
 

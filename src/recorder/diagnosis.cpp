@@ -12,10 +12,6 @@
 namespace scorch::recorder {
 namespace {
 
-std::optional<int> kernel_setting(const std::string& name) {
-  return parse_integer<int>(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
-}
-
 bool in_initial_user_namespace() {
   const auto map = read_file("/proc/self/uid_map");
   return !map || map->find(" 4294967295") != std::string::npos;

@@ -1,8 +1,17 @@
 #include "proc.h"
 
+#include <dirent.h>
+#include <elf.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
 #include "scorch/base/text.h"
+#include "scorch/perf/targets.h"
 
 namespace scorch::recorder {
 
@@ -12,17 +21,31 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
   const size_t close = text.rfind(") ");
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
   const auto fields = split(text.substr(close + 2), ' ');
-  constexpr size_t kState = 3, kThreads = 20, kStartTime = 22, kProcessor = 39;  // as proc(5) numbers them
+  constexpr size_t kState = 3, kUserTime = 14, kSystemTime = 15, kThreads = 20, kStartTime = 22,
+                   kVirtualSize = 23, kProcessor = 39;  // as proc(5) numbers them
   if (fields.size() <= kProcessor - kState || fields[0].empty()) return std::nullopt;
   const auto number = [&](size_t field) {
     return parse_integer<uint64_t>(fields[field - kState]).value_or(0);
   };
-  return TaskStat{std::string(text.substr(open + 1, close - open - 1)), fields[0][0], number(kThreads),
-                  number(kStartTime), static_cast<uint16_t>(number(kProcessor))};
+  return TaskStat{std::string(text.substr(open + 1, close - open - 1)),
+                  fields[0][0],
+                  number(kThreads),
+                  number(kStartTime),
+                  number(kVirtualSize),
+                  number(kUserTime) + number(kSystemTime),
+                  static_cast<uint16_t>(number(kProcessor))};
 }
 
 std::optional<TaskStat> read_task_stat(pid_t pid, pid_t tid) {
   return parse_task_stat(read_file(formatted("/proc/{}/task/{}/stat", pid, tid)).value_or(""));
+}
+
+uint64_t read_cpu_time_ns(pid_t pid, pid_t tid) {
+  const std::string text = read_file(formatted("/proc/{}/task/{}/schedstat", pid, tid)).value_or("");
+  if (const uint64_t exact = parse_integer<uint64_t>(text.substr(0, text.find(' '))).value_or(0))
+    return exact;
+  const uint64_t tick_ns = kNsPerSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
+  return read_task_stat(pid, tid).value_or(TaskStat{}).cpu_ticks * tick_ns;
 }
 
 std::string_view status_field(std::string_view status, std::string_view name) {
@@ -31,6 +54,76 @@ std::string_view status_field(std::string_view status, std::string_view name) {
       return trim(line.substr(name.size() + 1));
   }
   return {};
+}
+
+std::optional<int> kernel_setting(const std::string& name) {
+  return parse_integer<int>(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
+}
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> processes;
+  const auto close = [](DIR* folder) { ::closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder(::opendir("/proc"), close);
+  while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
+    if (const auto pid = parse_integer<pid_t>(entry->d_name)) processes.push_back(*pid);
+  }
+  return processes;
+}
+
+pid_t process_of(pid_t thread) {
+  const std::string status = read_file(formatted("/proc/{}/status", thread)).value_or("");
+  return parse_integer<pid_t>(status_field(status, "Tgid")).value_or(thread);
+}
+
+std::vector<capture::Mapping> parse_code_mappings(std::string_view maps) {
+  std::vector<capture::Mapping> mappings;
+  for (std::string_view line : split(maps, '\n')) {
+    const auto take_until = [&line](char separator) {
+      const std::string_view field = line.substr(0, line.find(separator));
+      line.remove_prefix(std::min(field.size() + 1, line.size()));
+      return field;
+    };
+    const auto start = parse_integer<uint64_t>(take_until('-'), 16);
+    const auto end = parse_integer<uint64_t>(take_until(' '), 16);
+    if (take_until(' ').find('x') == std::string_view::npos) continue;
+    const auto offset = parse_integer<uint64_t>(take_until(' '), 16);
+    take_until(' ');  // the device
+    const auto inode = parse_integer<uint64_t>(take_until(' '));
+    if (!start || !end || !offset || !inode || *end <= *start) continue;
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    const bool anonymous = line.empty() || line.starts_with("[anon:");
+    mappings.push_back({.start = *start,
+                        .length = *end - *start,
+                        .file_offset = anonymous ? *start : *offset,
+                        .path = anonymous ? "//anon" : line,
+                        .stamp = {.inode = *inode}});
+  }
+  return mappings;
+}
+
+void describe_process(pid_t pid, uint64_t time_ns, capture::RecordSink& sink) {
+  std::string maps;
+  for (const pid_t tid : perf::threads_of(pid)) {
+    const std::string folder = formatted("/proc/{}/task/{}/", pid, tid);
+    const auto name = read_file(folder + "comm");
+    if (!name || name->empty()) continue;
+    sink.write(capture::Comm{time_ns, {pid, tid}, std::string_view(*name).substr(0, name->size() - 1)});
+    // A main thread that has exited shows no mappings.
+    if (maps.empty()) maps = read_file(folder + "maps").value_or("");
+  }
+  for (capture::Mapping& mapping : parse_code_mappings(maps)) {
+    mapping.time_ns = time_ns;
+    mapping.pid = pid;
+    sink.write(mapping);
+  }
+}
+
+Bytes vdso_image() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return {};
+  // The section headers come last, and the whole file is mapped.
+  return {reinterpret_cast<const std::byte*>(header),
+          header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
 }
 
 }  // namespace scorch::recorder

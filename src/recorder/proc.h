@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "scorch/capture/records.h"
+
 namespace scorch::recorder {
 
 struct TaskStat {
@@ -17,6 +19,8 @@ struct TaskStat {
   char state = '?';
   uint64_t threads = 0;
   uint64_t start_ticks = 0;
+  uint64_t virtual_bytes = 0;
+  uint64_t cpu_ticks = 0;
   uint16_t cpu = 0;
 
   bool is_dead() const { return state == 'Z' || state == 'X'; }
@@ -25,7 +29,26 @@ struct TaskStat {
 std::optional<TaskStat> parse_task_stat(std::string_view text);
 std::optional<TaskStat> read_task_stat(pid_t pid, pid_t tid);
 
+// Exact for a thread that is off the CPU, unless the kernel lacks schedstat and gives clock ticks. 0 if gone.
+uint64_t read_cpu_time_ns(pid_t pid, pid_t tid);
+
 // The text after "NAME:" in a file laid out like /proc/PID/status.
 std::string_view status_field(std::string_view status, std::string_view name);
+
+// The value of the sysctl kernel.NAME.
+std::optional<int> kernel_setting(const std::string& name);
+
+std::vector<pid_t> all_processes();
+// The thread's own id when it is gone.
+pid_t process_of(pid_t thread);
+
+// The executable mappings in the text of /proc/PID/maps, which they borrow, without pid or time.
+std::vector<capture::Mapping> parse_code_mappings(std::string_view maps);
+
+// Writes the names and mappings that a running process made before we watched it.
+void describe_process(pid_t pid, uint64_t time_ns, capture::RecordSink& sink);
+
+// Our own, which is that of every 64-bit process. Empty if there is none.
+Bytes vdso_image();
 
 }  // namespace scorch::recorder

@@ -13,6 +13,10 @@
 #include "scorch/capture/records.h"
 #include "scorch/recorder/child_process.h"
 
+namespace scorch::perf {
+class ModelEvents;
+}
+
 namespace scorch::recorder {
 
 struct RecordOptions {
@@ -25,10 +29,11 @@ struct RecordOptions {
   bool all_cpus = false;
   std::vector<int> cpus;
 
-  std::string events;  // empty means cycles where they exist, else a clock
-  uint64_t frequency_hz = 999;
-  uint64_t period = 0;          // replaces the frequency
-  bool frame_pointers = false;  // the kernel walks them, and no stack is copied
+  std::string events;                         // empty means cycles where they exist, else a clock
+  perf::ModelEvents* model_events = nullptr;  // borrowed
+  uint64_t frequency_hz = 0;                  // 0 means 999 Hz, and every occurrence of a tracepoint
+  uint64_t period = 0;                        // replaces the frequency
+  bool frame_pointers = false;                // the kernel walks them, and no stack is copied
   uint32_t stack_bytes = kMaxStackBytes;
   uint64_t ring_bytes = 0;  // for each CPU; 0 means chosen from the rate
   bool off_cpu = false;
@@ -40,6 +45,11 @@ struct RecordOptions {
 
   // Told at once of each change of plan: a clamped rate, the ptrace fallback. The profile has these as notes.
   std::function<void(const std::string&)> announce;
+
+  bool is_attached() const { return !pids.empty() || !tids.empty(); }
+  bool is_cpu_wide() const { return !is_attached() && (all_cpus || !cpus.empty()); }
+  bool starts_paused() const { return start_paused || delay_ns != 0; }
+  uint64_t frequency_or_default() const { return frequency_hz != 0 ? frequency_hz : 999; }
 };
 
 // All optional.
@@ -72,6 +82,17 @@ class Recorder {
   // called by one thread at a time, mostly the one that drains the kernel's rings, so it must not block for
   // long. Throws ExecError if the command cannot be run.
   RecordResult run(capture::RecordSink& sink, const RecordHooks& hooks = {});
+
+  // From a tick: ends a slice of the recording. `job` gets an End with the totals since the previous slice,
+  // and runs while nothing else writes to the sink. The sink has every record and kernel symbol of the slice
+  // by then, and will be told again of the symbols that the next one needs. The last End likewise covers its
+  // slice.
+  void end_slice(const std::function<void(const capture::End&)>& job);
+  // Lets go of pinned files, except those mapped since `time_ns` and those of these mappings.
+  void unpin_files_before(uint64_t time_ns, const std::vector<capture::Mapping>& live);
+
+  // From a tick: stops sampling for good, and lets run() wait for the command, if there is one.
+  void give_up();
 
   // Safe from any thread.
   void stop();

@@ -1,0 +1,197 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "reader_options.h"
+#include "record_options.h"
+#include "record_rotation.h"
+#include "resolve_file.h"
+#include "scorch/base/shell_word.h"
+#include "scorch/base/text.h"
+#include "scorch/exporters/flame_graph.h"
+#include "scorch/resolve/stack_completer.h"
+#include "scorch/views/report.h"
+
+namespace scorch::cli {
+namespace {
+
+constexpr std::string_view kDefaultOutput = "scorch.data";
+
+// While it exists, what is written to standard output goes to standard error, as does a command forked
+// meanwhile.
+class StdoutDiversion {
+ public:
+  StdoutDiversion() : original_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+  ~StdoutDiversion() { ::dup2(original_.get(), STDOUT_FILENO); }
+
+ private:
+  UniqueFd original_;
+};
+
+class Record final : public Command {
+ public:
+  void declare(Options& options) override {
+    sampling_.declare(options);
+    options.insert(options.end(),
+                   {{"-o,--output", &output_, "FILE",
+                     "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
+                    {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
+                    {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
+                    {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
+                    {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
+                    {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+  }
+
+  int run() override {
+    check_usage();
+    recorder::RecordOptions options = sampling_.parse(program);
+    options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };
+    const recorder::OutputLock lock(output_);
+    // Fails now, not after the run, if the picture could not be written.
+    if (flame_ && !recorder::CaptureFile::is_stream(*flame_)) Output::to_path(*flame_);
+
+    std::optional<StdoutDiversion> diversion;
+    if (output_ == "-" || flame_ == "-") diversion.emplace();
+    recorder::Recorder recorder(std::move(options));
+    diversion.reset();
+    try {
+      rotate_ ? record_slices(recorder) : record_whole(recorder);
+    } catch (const recorder::ExecError& error) {
+      say(error.what());
+      return error.status;
+    }
+    return exit_status();
+  }
+
+ private:
+  void check_usage() const {
+    if (output_.empty() || flame_ == "") throw UsageError("-o and --flame need a file name");
+    if (keep_ && !rotate_) throw UsageError("--keep needs --rotate");
+    if (keep_ == 0U) throw UsageError("--keep takes a number of profiles, at least 1");
+    if (rotate_) slice_ns();
+    if (rotate_ && recorder::CaptureFile::is_stream(output_))
+      throw UsageError("--rotate needs -o to name a file");
+    if (flame_ && (rotate_ || raw_))
+      throw UsageError(
+          "--flame cannot go with --raw or --rotate\ndraw it afterwards with: scorch flame -i FILE");
+    if (flame_ == output_) throw UsageError("-o and --flame name the same file");
+    if (flame_) ReaderOptions::refuse_overwriting(output_, *flame_);
+  }
+
+  uint64_t slice_ns() const { return seconds_to_ns("--rotate", *rotate_, 0.1); }
+
+  void record_to(recorder::Recorder& recorder, capture::RecordSink& sink,
+                 const std::function<void()>& started, const std::function<void()>& tick) {
+#if __has_include("../resolve/stack_completer.cpp")
+    StackCompleter completer(sink, &recorder.pinned_files());
+    const auto prompt = [&] { return completer.wants_prompt_samples(); };
+#else
+    capture::RecordSink& completer = sink;
+    const auto prompt = [] { return false; };
+#endif
+
+    const auto announce_start = [&] {
+      started();
+      if (program.empty() && !quiet_) say("recording; Ctrl-C ends it");
+    };
+    result_ = recorder.run(completer, {prompt, announce_start, tick});
+  }
+
+  void record_slices(recorder::Recorder& recorder) {
+    Rotation rotation({output_, slice_ns(), keep_.value_or(0), raw_, quiet_}, recorder);
+    record_to(
+        recorder, rotation, [&] { rotation.started(); }, [&] { rotation.tick(); });
+    const std::string last = rotation.finish();
+    if (!quiet_) say(formatted("next: scorch report{}", input_flag(last)));
+  }
+
+  void record_whole(recorder::Recorder& recorder) {
+    recorder::CaptureFile file(output_, raw_);
+    record_to(
+        recorder, file.writer(), [&] { file.publish(); },
+        [&] {
+          if (!file.writer().failed()) return;
+          say(formatted("cannot write {} any more, so sampling has stopped", output_));
+          recorder.give_up();
+        });
+    Loaded loaded;
+    try {
+      file.writer().finish();
+      if (!raw_)
+        loaded =
+            resolve_file(file.readable_path(), file.path(), {.pinned = &recorder.pinned_files()}, quiet_);
+    } catch (const Error& error) {
+      if (file.readable_path() != file.path()) throw;
+      fail("{}\nwhat was recorded is kept in {}, which every command reads", error.what(), output_);
+    }
+    if (flame_) draw(loaded.profile);
+    if (quiet_) return;
+    if (!raw_) return summarise(std::move(loaded.profile));
+    say(formatted("wrote a capture of {} to {}\nnext: scorch resolve{}",
+                  size_text(file.writer().bytes_stored()), output_, input_flag(output_)));
+  }
+
+  void draw(const Profile& profile) const {
+    Output out = Output::to_path(*flame_);
+    const auto first = std::min_element(profile.samples.begin(), profile.samples.end(),
+                                        [](const Sample& a, const Sample& b) { return a.event < b.event; });
+    write_flame_graph(profile, first == profile.samples.end() ? EventId{} : first->event, {}, out);
+    out.commit();
+  }
+
+  void summarise(Profile profile) const {
+    Output out{STDERR_FILENO, "standard error"};
+    std::vector<std::string> notes = std::exchange(profile.info.notes, {});
+    write_summary(profile, Screen::of(STDERR_FILENO), out);
+    out.commit();
+    for (const std::string& note : notes) {
+      if (std::count(announced_.begin(), announced_.end(), note) == 0) say(note);
+    }
+    if (recorder::CaptureFile::is_stream(output_)) return;
+    say(flame_ ? formatted("wrote {} and {}; open the picture in a browser, or: scorch report{}", output_,
+                           *flame_, input_flag(output_))
+               : formatted("wrote {0}; next: scorch flame{1} -o flame.svg, or: scorch report{1}", output_,
+                           input_flag(output_)));
+  }
+
+  static std::string input_flag(const std::string& path) {
+    return path == kDefaultOutput ? "" : " -i " + shell_word(path);
+  }
+
+  int exit_status() const {
+    if (program.empty()) return 0;
+    if (!result_.exit) {
+      say(formatted("{} did not end on SIGTERM, and is left running", program[0]));
+      return 0;
+    }
+    if (result_.cut_short) return 0;
+    if (const int signal = result_.exit->signal; signal != 0 && !quiet_)
+      say(formatted("{} was ended by signal {} ({})", program[0], signal, ::strsignal(signal)));
+    return result_.exit->status;
+  }
+
+  SamplingFlags sampling_;
+  std::string output_{kDefaultOutput};
+  std::optional<std::string> flame_;
+  std::optional<double> rotate_;
+  std::optional<uint64_t> keep_;
+  bool raw_ = false;
+  bool quiet_ = false;
+
+  std::vector<std::string> announced_;
+  recorder::RecordResult result_;
+};
+
+const Registration<Record> kRecord{{10, "record", "Sample a command, running processes or the whole machine",
+                                    "scorch record -- ./app\n"
+                                    "scorch record -F 99 --flame flame.svg -- ./app\n"
+                                    "scorch record -p 1234 --duration 30\n"
+                                    "scorch record --off-cpu -- ./app\n"
+                                    "scorch record -a --rotate 60 --keep 10 -o host.data",
+                                    true}};
+
+}  // namespace
+}  // namespace scorch::cli

@@ -1,0 +1,118 @@
+#include "drainer.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "scorch/base/byte_cursor.h"
+#include "scorch/base/clock.h"
+
+namespace scorch::recorder {
+namespace {
+
+// Below this many samples a second, waking for each costs too little to matter.
+constexpr uint64_t kPromptRateHz = 400;
+constexpr uint64_t kRateWindowNs = 50'000'000;
+constexpr uint64_t kLongestBatchMs = 8;
+constexpr uint64_t kBatchesPerFill = 8;
+
+void watch(const UniqueFd& poll, const UniqueFd& fd) {
+  epoll_event event{.events = EPOLLIN, .data = {}};
+  if (::epoll_ctl(poll.get(), EPOLL_CTL_ADD, fd.get(), &event) != 0) fail_errno("cannot wait for samples");
+}
+
+std::vector<perf::RingReader> readers_of(const std::vector<Ring>& rings) {
+  std::vector<perf::RingReader> readers;
+  for (const Ring& ring : rings) readers.push_back(ring.reader());
+  return readers;
+}
+
+}  // namespace
+
+Drainer::Drainer(const std::vector<Ring>& rings, capture::PerfDecoder& decoder, capture::RecordSink& sink,
+                 Settings settings)
+    : decoder_(decoder),
+      sink_(sink),
+      settings_(std::move(settings)),
+      stop_event_(::eventfd(0, EFD_CLOEXEC)),
+      urgent_poll_(::epoll_create1(EPOLL_CLOEXEC)),
+      full_poll_(::epoll_create1(EPOLL_CLOEXEC)),
+      merger_(readers_of(rings), decoder) {
+  watch(urgent_poll_, stop_event_);
+  watch(full_poll_, stop_event_);
+  for (const Ring& ring : rings) {
+    watch(full_poll_, ring.fd);
+    if (ring.kind != RingKind::Steady) watch(urgent_poll_, ring.fd);
+  }
+  thread_ = std::thread([this] { run(); });
+}
+
+Drainer::~Drainer() {
+  stopping_ = true;
+  ::eventfd_write(stop_event_.get(), 1);
+  thread_.join();
+}
+
+void Drainer::drain_then(const std::function<void(uint64_t horizon_ns)>& job) {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  uint64_t horizon_ns = now_ns();
+  if (drain(horizon_ns)) drain(horizon_ns = now_ns());
+  job(horizon_ns);
+}
+
+void Drainer::run() {
+  request_prompt_wakeups();
+  const auto batch_ms =
+      static_cast<int>(std::min(settings_.steady_fill_ns / kBatchesPerFill / 1'000'000, kLongestBatchMs));
+  std::array<epoll_event, 64> ready;
+  while (!stopping_) {
+    bool left_some = false, batch = false;
+    {
+      const std::lock_guard lock(mutex_);
+      try {
+        const uint64_t horizon_ns = now_ns();
+        left_some = drain(horizon_ns);
+        batch = batch_ms > 0 && should_batch(horizon_ns);
+      } catch (...) {
+        failure_ = std::current_exception();
+        return;
+      }
+    }
+    // What is left behind by a batch can wait for the next.
+    const int timeout_ms = left_some ? std::min<int>(batch, batch_ms) : batch ? batch_ms : -1;
+    ::epoll_wait((batch ? urgent_poll_ : full_poll_).get(), ready.data(), ready.size(), timeout_ms);
+  }
+}
+
+bool Drainer::drain(uint64_t horizon_ns) {
+  return merger_.drain(horizon_ns, [this](Bytes record, size_t ring) {
+    window_samples_ += ByteCursor(record).read<perf_event_header>().type == PERF_RECORD_SAMPLE;
+    if (settings_.repeatable_sources.empty() || !is_repeat(record, ring)) decoder_.decode(record, sink_);
+  });
+}
+
+// Other kinds of record do no harm when they come twice.
+bool Drainer::is_repeat(Bytes record, size_t ring) {
+  ByteCursor in(record);
+  const uint32_t type = in.read<perf_event_header>().type;
+  const auto id = in.read<uint64_t>();
+  if (type == PERF_RECORD_EXIT) chosen_ids_.erase(in.read<int32_t>());  // the tid follows two pids
+  if (type != PERF_RECORD_SAMPLE) return false;
+  in.skip(sizeof(uint64_t));  // the address
+  const uint64_t slot = uint64_t{ring} << 32 | settings_.repeatable_sources.at(id);
+  return chosen_ids_[in.read<capture::Task>().tid].try_emplace(slot, id).first->second != id;
+}
+
+bool Drainer::should_batch(uint64_t now_ns) {
+  if (const uint64_t span_ns = now_ns - window_start_ns_; span_ns >= kRateWindowNs) {
+    busy_ = window_samples_ * kNsPerSecond / span_ns > kPromptRateHz;
+    window_start_ns_ = now_ns;
+    window_samples_ = 0;
+  }
+  return busy_ && !(settings_.wants_prompt_samples && settings_.wants_prompt_samples());
+}
+
+}  // namespace scorch::recorder

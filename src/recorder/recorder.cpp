@@ -1,0 +1,241 @@
+#include "scorch/recorder/recorder.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "blind_spots.h"
+#include "file_pins.h"
+#include "kernel_namer.h"
+#include "proc.h"
+#include "sampler.h"
+#include "scorch/base/clock.h"
+#include "scorch/counters/run_totals.h"
+#include "scorch/perf/targets.h"
+
+namespace scorch::recorder {
+namespace {
+
+constexpr uint64_t kTickNs = 100'000'000;
+
+std::string command_text(const RecordOptions& options) {
+  std::string text;
+  const auto add = [&](const std::string& word) { text += (text.empty() ? "" : " ") + word; };
+  for (const std::string& word : options.command) add(word);
+  if (!text.empty()) return text;
+  for (const auto* ids : {&options.pids, &options.tids}) {
+    for (const pid_t id : *ids)
+      add(formatted("{}[{}]", read_task_stat(id, id).value_or(TaskStat{}).name, id));
+  }
+  for (const int cpu : options.is_attached() ? std::vector<int>{} : options.cpus)
+    add(formatted("CPU{}", cpu));
+  return text.empty() ? "all CPUs" : text;
+}
+
+counters::Target counter_target(const RecordOptions& options, pid_t command) {
+  if (command != 0) return counters::Target::held_command(command);
+  if (options.is_cpu_wide()) return {.cpus = options.cpus.empty() ? perf::online_cpus() : options.cpus};
+  return {.processes = options.pids, .threads = options.tids, .inherit = !options.pids.empty()};
+}
+
+}  // namespace
+
+class Recorder::State final : private capture::RecordSink {
+ public:
+  explicit State(RecordOptions options)
+      : workload(options.command, options.pids, options.tids),
+        options_(std::move(options)),
+        command_(options_.is_attached() || options_.is_cpu_wide() ? 0 : workload.child()->pid()) {
+    workload.accept_pause_signals();
+    make_sampler();
+    totals_.emplace(counter_target(options_, command_));
+    blind_spots_.emplace(summary_);
+    for (const std::string& note : summary_.notes) {
+      if (options_.announce) options_.announce(note);
+    }
+  }
+
+  RecordResult run(capture::RecordSink& sink, const RecordHooks& hooks) {
+    try {
+      begin(sink, hooks);
+      return finish(wait_for_end(hooks));
+    } catch (...) {
+      // The sink may be about to go, and a command must not be left to run unwatched.
+      sampler_.reset();
+      if (started_) workload.finish();
+      throw;
+    }
+  }
+
+  void end_slice(const std::function<void(const capture::End&)>& job) {
+    std::vector<Total> totals = totals_->read();
+    sampler_->hold_sink([&](uint64_t time_ns) {
+      job(close_slice(time_ns, std::move(totals)));
+      kernel_.forget_written();
+    });
+  }
+
+  void give_up() {
+    gave_up_ = true;
+    sampler_->set_paused(true);
+    if (workload.child() == nullptr) workload.interrupt();
+  }
+
+  FilePins pins;
+  Workload workload;
+
+ private:
+  void make_sampler() {
+    try {
+      sampler_ = make_perf_sampler(options_, command_);
+      summary_ = sampler_->summary();
+    } catch (const NoPerfEvents& refusal) {
+      if (command_ == 0) throw;
+      sampler_ = make_ptrace_sampler(options_, workload, refusal);
+      summary_ = sampler_->summary();
+    }
+  }
+
+  void begin(capture::RecordSink& sink, const RecordHooks& hooks) {
+    sink_ = &sink;
+    utsname system{};
+    ::uname(&system);
+    slice_start_ns_ = now_ns();
+    sink.write(capture::Session{.start_ns = slice_start_ns_,
+                                .start_unix_ns = now_ns(CLOCK_REALTIME),
+                                .command = command_text(options_),
+                                .host = system.nodename,
+                                .kernel = system.release,
+                                .events = summary_.events,
+                                .off_cpu = options_.off_cpu});
+    sink.write(capture::Vdso{vdso_image()});
+    for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
+    sampler_->start(*this, hooks.wants_prompt_samples);
+    totals_->start();
+    workload.start();
+    started_ = true;
+    if (hooks.started) hooks.started();
+  }
+
+  Wake wait_for_end(const RecordHooks& hooks) {
+    const uint64_t start_ns = now_ns();
+    uint64_t resume_ns = options_.delay_ns != 0 ? start_ns + options_.delay_ns : Workload::kForever;
+    const uint64_t end_ns =
+        options_.duration_ns != 0 ? start_ns + options_.delay_ns + options_.duration_ns : Workload::kForever;
+    uint64_t tick_ns = start_ns + kTickNs;
+    while (true) {
+      const Wake wake = workload.wait(std::min({resume_ns, end_ns, tick_ns}));
+      const uint64_t now = now_ns();
+      if (wake == Wake::Ended || wake == Wake::Interrupted) return wake;
+      if (now >= end_ns) return Wake::Deadline;
+      if (wake != Wake::Deadline || now >= resume_ns) {
+        resume_ns = Workload::kForever;
+        sampler_->set_paused(wake == Wake::Pause || gave_up_);
+      }
+      if (now < tick_ns) continue;
+      tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
+      write_kernel_symbols();
+      if (hooks.tick && !gave_up_) hooks.tick();
+    }
+  }
+
+  // Also brings CPU time up to date, so that a recording that is killed has both.
+  void write_kernel_symbols() {
+    bool must_load = false;
+    sampler_->hold_sink([&](uint64_t) {
+      must_load = kernel_.has_pending() && !kernel_.is_loaded();
+      if (!must_load) kernel_.write_pending(*sink_);
+    });
+    if (must_load) kernel_.load();
+  }
+
+  RecordResult finish(Wake cause) {
+    sampler_->stop();
+    const uint64_t end_ns = now_ns();
+    // What the command does from here on, in answer to a signal, is not part of the recording.
+    const bool ended_itself = workload.child() != nullptr && workload.child()->exit();
+    std::vector<Total> totals;
+    if (!ended_itself) totals = totals_->read();
+    RecordResult result{workload.finish(), cause == Wake::Deadline && !ended_itself};
+    if (result.exit && command_ != 0) {
+      if (ended_itself) sampler_->settle(result.exit->usage);
+      totals = totals_->read(result.exit->usage);
+    } else if (ended_itself) {
+      totals = totals_->read();
+    }
+    sampler_.reset();
+    sink_->write(close_slice(end_ns, std::move(totals)));
+    return result;
+  }
+
+  capture::End close_slice(uint64_t time_ns, std::vector<Total> totals) {
+    if (kernel_.has_pending()) kernel_.load();
+    kernel_.write_pending(*sink_);
+    const std::vector<Total> earlier = std::exchange(slice_start_totals_, totals);
+    for (Total& total : totals) {
+      if (total.name == "wall-time") total.value = time_ns - slice_start_ns_;
+      if (total.name == "wall-time" || total.name == "peak-rss") continue;
+      for (const Total& before : earlier) {
+        if (before.name == total.name) total.value -= std::min(before.value, total.value);
+      }
+    }
+    slice_start_ns_ = time_ns;
+    for (const std::string& note : blind_spots_->take_notes(totals)) sink_->write(capture::Note{note});
+    if (kernel_.is_hidden()) {
+      sink_->write(
+          capture::Note{"kernel frames have no names, because /proc/kallsyms hides its addresses\n"
+                        "run as root, or: sudo sysctl kernel.kptr_restrict=0"});
+    }
+    return {time_ns, std::move(totals)};
+  }
+
+  void write(const capture::Record& record) override {
+    blind_spots_->observe(record);
+    if (const auto* sample = std::get_if<capture::Sample>(&record)) {
+      kernel_.note(sample->kernel_chain);
+    } else if (const auto* mapping = std::get_if<capture::Mapping>(&record)) {
+      capture::Mapping pinned = *mapping;
+      pins.pin(pinned);
+      return sink_->write(pinned);
+    } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
+      if (fork->task.pid != fork->parent.pid) pins.forget_process(fork->task.pid);
+    } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+      if (comm->exec) pins.forget_process(comm->task.pid);
+    }
+    sink_->write(record);
+  }
+
+  const RecordOptions options_;
+  const pid_t command_;  // 0 unless the command is the target
+  SamplingSummary summary_;
+  std::optional<counters::RunTotals> totals_;
+  std::optional<BlindSpots> blind_spots_;
+  KernelNamer kernel_;
+  capture::RecordSink* sink_ = nullptr;
+  uint64_t slice_start_ns_ = 0;
+  std::vector<Total> slice_start_totals_;
+  bool started_ = false;
+  bool gave_up_ = false;
+  std::unique_ptr<Sampler> sampler_;  // last, since its thread uses the rest
+};
+
+Recorder::Recorder(RecordOptions options) {
+  if (options.command.empty() && !options.is_attached() && !options.is_cpu_wide())
+    throw UsageError("nothing to record\ngive a command, as in: scorch record -- ./app, or -p PID, or -a");
+  state_ = std::make_unique<State>(std::move(options));
+}
+
+Recorder::~Recorder() = default;
+
+const capture::PinnedFiles& Recorder::pinned_files() const { return state_->pins; }
+RecordResult Recorder::run(capture::RecordSink& sink, const RecordHooks& hooks) {
+  return state_->run(sink, hooks);
+}
+void Recorder::end_slice(const std::function<void(const capture::End&)>& job) { state_->end_slice(job); }
+void Recorder::unpin_files_before(uint64_t time_ns, const std::vector<capture::Mapping>& live) {
+  state_->pins.unpin_before(time_ns, live);
+}
+void Recorder::give_up() { state_->give_up(); }
+void Recorder::stop() { state_->workload.interrupt(); }
+
+}  // namespace scorch::recorder

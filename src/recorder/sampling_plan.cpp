@@ -1,0 +1,250 @@
+#include "sampling_plan.h"
+
+#include <algorithm>
+
+#include "proc.h"
+#include "scorch/base/clock.h"
+#include "scorch/base/text.h"
+#include "scorch/perf/event.h"
+#include "scorch/perf/open.h"
+#include "scorch/perf/targets.h"
+#include "scorch/recorder/diagnosis.h"
+
+namespace scorch::recorder {
+namespace {
+
+constexpr size_t kMaxEvents = 64;
+constexpr uint64_t kMaxClockHz = 100'000;     // the kernel's timers go no faster
+constexpr uint64_t kReadLostCount = 1U << 4;  // PERF_FORMAT_LOST, from Linux 6.0
+// All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.
+constexpr uint64_t kUserRegisters = kHostArch == Arch::X86_64 ? 0xff0fff : (uint64_t{1} << 33) - 1;
+
+class Planner {
+ public:
+  explicit Planner(const RecordOptions& options)
+      : options_(options),
+        online_(perf::online_cpus()),
+        max_rate_hz_(std::max(kernel_setting("perf_event_max_sample_rate").value_or(kMaxClockHz), 1)) {}
+
+  SamplingPlan make() && {
+    add_tracking();
+    perf_event_attr with_kernel = base_;
+    with_kernel.exclude_kernel = 0;
+    kernel_allowed_ = try_open(with_kernel, online_.front()) == 0;
+    if (options_.events.empty()) {
+      add_default_event();
+    } else {
+      for (const perf::EventGroup& group : perf::parse_events(options_.events, options_.model_events))
+        for (const perf::Event& event : group.events) add_event(event);
+    }
+    if (options_.off_cpu) add_blocking();
+    return std::move(plan_);
+  }
+
+ private:
+  int try_open(const perf_event_attr& attr, int cpu) const {
+    return perf::open_event(attr, options_.is_cpu_wide() ? -1 : 0, cpu) ? 0 : errno;
+  }
+
+  std::string refusal(int error, const std::string& name, const perf_event_attr& attr) const {
+    return explain({error, name, options_.is_cpu_wide() ? -1 : 0, attr.exclude_kernel == 0});
+  }
+
+  void add_tracking() {
+    perf_event_attr attr = base_;
+    // Each retry drops what the next older kernel lacks.
+    attr.read_format = kReadLostCount;
+    attr.build_id = 1;
+    int error = try_open(attr, online_.front());
+    if (error == EINVAL) {
+      attr.read_format = 0;
+      error = try_open(attr, online_.front());
+    }
+    if (error == EINVAL) {
+      attr.build_id = 0;
+      error = try_open(attr, online_.front());
+    }
+    if (error != 0) throw NoPerfEvents(refusal(error, "events", attr));
+    base_.read_format = attr.read_format;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    // A task that is sampled on one CPU may have mapped its code on any.
+    plan_.sources.push_back({.attr = attr, .name = "mappings", .cpus = online_});
+  }
+
+  void add_default_event() {
+    if (!options_.off_cpu) {
+      try {
+        return add_event(perf::parse_events("cycles").at(0).events.at(0));
+      } catch (const Error&) {
+        plan_.sources.resize(1);
+        plan_.summary = {};
+      }
+    }
+    add_event(perf::parse_events("cpu-clock").at(0).events.at(0));
+  }
+
+  void add_event(const perf::Event& event) {
+    if (!event.unsupported.empty())
+      fail("cannot sample {}: {}\nleave out -e, or choose from: scorch list", event.name, event.unsupported);
+    if (event.encodings.empty() || event.encodings.front().cpu_wide_only)
+      fail("{} can be counted but not sampled\nuse: scorch stat -e {}", event.name, event.name);
+    if (plan_.summary.events.size() == kMaxEvents) fail("a recording takes at most {} events", kMaxEvents);
+
+    const perf_event_attr& first = event.encodings.front().attr;
+    const bool kernel_only = event.is_scheduler_event() || first.type == PERF_TYPE_TRACEPOINT;
+    const bool fall_back = !kernel_allowed_ && !event.modes_chosen && !kernel_only;
+    capture::EventInfo info = choose_rate(event);
+    if (fall_back) info.name = perf::user_mode_name(event);
+    plan_.summary.kernel_hidden |= fall_back;
+
+    const bool steady = event.is_clock() || (info.frequency_hz != 0 && first.type != PERF_TYPE_SOFTWARE &&
+                                             first.type != PERF_TYPE_TRACEPOINT);
+    // A clock on whole CPUs misses nothing, and one with :u or :k is meant to.
+    const bool count_time = event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide();
+    const bool wants_switches = count_time || (event.is_clock() && options_.off_cpu);
+    const bool has_switches =
+        std::any_of(plan_.sources.begin(), plan_.sources.end(),
+                    [](const Source& source) { return source.attr.context_switch != 0; });
+    for (const perf::Encoding& encoding : event.encodings) {
+      Source source{sampling_attr(encoding.attr, info),
+                    info.name,
+                    steady ? RingKind::Steady : RingKind::Bursty,
+                    capture::EventRole::Samples,
+                    static_cast<uint8_t>(plan_.summary.events.size()),
+                    cpus_among(encoding.cpus)};
+      if (source.cpus.empty()) continue;
+      if (fall_back) source.attr.exclude_kernel = source.attr.exclude_hv = 1;
+      source.attr.exclude_callchain_kernel = source.attr.exclude_kernel;
+      source.attr.context_switch = wants_switches && !has_switches;
+      source.attr.wakeup_events = steady ? 1 : 0;
+      check_source(source, event.most_precise);
+      plan_.sources.push_back(std::move(source));
+    }
+    plan_.counts_cpu_time |= count_time;
+    if (steady)
+      plan_.steady_rate_hz += info.frequency_hz != 0 ? info.frequency_hz : kNsPerSecond / info.period;
+    plan_.summary.events.push_back(std::move(info));
+  }
+
+  void check_source(Source& source, bool most_precise) const {
+    int error = try_open(source.attr, source.cpus.front());
+    while (error != 0 && most_precise && source.attr.precise_ip > 0) {
+      --source.attr.precise_ip;
+      error = try_open(source.attr, source.cpus.front());
+    }
+    if (error != 0) throw Error(refusal(error, source.name, source.attr));
+  }
+
+  capture::EventInfo choose_rate(const perf::Event& event) {
+    const perf_event_attr& own = event.encodings.front().attr;
+    capture::EventInfo info{event.name, event.is_clock() ? Unit::Nanoseconds : Unit::Events};
+    const bool is_occurrence = own.type == PERF_TYPE_TRACEPOINT || own.type == PERF_TYPE_BREAKPOINT;
+    if (own.sample_period != 0) {
+      (own.freq ? info.frequency_hz : info.period) = own.sample_period;
+    } else if (options_.period != 0 || (is_occurrence && options_.frequency_hz == 0)) {
+      info.period = std::max<uint64_t>(options_.period, 1);
+    } else {
+      info.frequency_hz = options_.frequency_or_default();
+    }
+    const uint64_t limit_hz = event.is_clock() ? std::min(max_rate_hz_, kMaxClockHz) : max_rate_hz_;
+    if (info.frequency_hz > limit_hz) {
+      info.frequency_hz = limit_hz;
+    } else if (event.is_clock() && info.period != 0 && info.period < kNsPerSecond / limit_hz) {
+      info.period = kNsPerSecond / limit_hz;
+    } else {
+      return info;
+    }
+    plan_.summary.notes.push_back(formatted(
+        "the rate of {} is clamped to {} Hz, the kernel's maximum (kernel.perf_event_max_sample_rate)",
+        event.name, limit_hz));
+    return info;
+  }
+
+  perf_event_attr sampling_attr(perf_event_attr attr, const capture::EventInfo& info) const {
+    attr.disabled = attr.sample_id_all = attr.use_clockid = 1;
+    attr.clockid = base_.clockid;
+    attr.read_format = base_.read_format;
+    attr.freq = info.frequency_hz != 0;
+    attr.sample_period = attr.freq ? info.frequency_hz : info.period;
+    attr.sample_type = base_.sample_type | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+    // With a fixed period, asking for it makes a software event fire every time.
+    if (attr.freq) attr.sample_type |= PERF_SAMPLE_PERIOD;
+    if (attr.type == PERF_TYPE_SOFTWARE) attr.exclude_idle |= options_.is_cpu_wide() && !options_.idle;
+    if (options_.frame_pointers) return attr;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.exclude_callchain_user = 1;
+    attr.sample_regs_user = kUserRegisters;
+    attr.sample_stack_user = options_.stack_bytes;
+    return attr;
+  }
+
+  std::vector<int> cpus_among(const std::vector<int>& allowed) const {
+    std::vector<int> cpus = options_.cpus.empty() ? online_ : options_.cpus;
+    if (!allowed.empty())
+      std::erase_if(cpus, [&](int cpu) { return std::count(allowed.begin(), allowed.end(), cpu) == 0; });
+    return cpus;
+  }
+
+  void add_blocking() {
+    const auto& events = plan_.summary.events;
+    const auto clock = std::find_if(events.begin(), events.end(),
+                                    [](const auto& event) { return event.unit == Unit::Nanoseconds; });
+    if (clock == events.end())
+      throw UsageError("--off-cpu measures time, so it needs a clock\nadd: -e cpu-clock");
+    if (!kernel_allowed_) {
+      plan_.summary.notes.push_back(
+          "waiting time is shown under its thread, without the stack that blocked\n" +
+          privilege_remedy(kParanoidKernelMode, Privileges::of_this_process()));
+      return;
+    }
+    const perf_event_attr switches{
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof switches, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
+    Source source{sampling_attr(switches, {.period = 1}),
+                  "context-switches",
+                  RingKind::Bursty,
+                  capture::EventRole::Blocking,
+                  static_cast<uint8_t>(clock - events.begin()),
+                  cpus_among({})};
+    check_source(source, false);
+    plan_.sources.push_back(std::move(source));
+  }
+
+  const RecordOptions& options_;
+  const std::vector<int> online_;
+  const uint64_t max_rate_hz_;
+  perf_event_attr base_ = dummy_event();
+  bool kernel_allowed_ = false;
+  SamplingPlan plan_;
+};
+
+}  // namespace
+
+perf_event_attr dummy_event() {
+  perf_event_attr attr{.type = PERF_TYPE_SOFTWARE, .size = sizeof attr, .config = PERF_COUNT_SW_DUMMY};
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attr.disabled = attr.exclude_kernel = attr.exclude_hv = attr.sample_id_all = attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  return attr;
+}
+
+SamplingPlan plan_sampling(const RecordOptions& options) { return Planner(options).make(); }
+
+void fit_stacks_to_ring(SamplingPlan& plan, RingKind kind, uint64_t ring_bytes) {
+  constexpr uint64_t kSteadyCopies = 4, kBurstyCopies = 512, kLeastBurstyStackBytes = 8192;
+  uint64_t limit = ring_bytes / kSteadyCopies;
+  if (kind == RingKind::Bursty)
+    limit = std::min(limit, std::max(ring_bytes / kBurstyCopies, kLeastBurstyStackBytes));
+  bool shortened = false;
+  for (Source& source : plan.sources) {
+    if (source.ring != kind || source.attr.sample_stack_user <= limit) continue;
+    source.attr.sample_stack_user = static_cast<uint32_t>(limit);
+    shortened = true;
+  }
+  if (!shortened) return;
+  plan.summary.notes.push_back(
+      formatted("stack copies are {} KB, to fit rings of {} KB, so deep stacks may be cut\n"
+                "for larger rings raise -m, and ulimit -l unless you are root",
+                limit / 1024, ring_bytes / 1024));
+}
+
+}  // namespace scorch::recorder

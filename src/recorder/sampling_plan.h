@@ -1,0 +1,48 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <optional>
+#include <vector>
+
+#include "sampler.h"
+#include "scorch/capture/perf_decoder.h"
+
+namespace scorch::recorder {
+
+// Each CPU has a ring of each kind in use, since the kernel wakes a reader by the ring, and a flood in one
+// then loses nothing from another.
+enum class RingKind : uint8_t {
+  Tracking,  // mappings, names, forks and exits
+  Steady,    // samples at a known rate, and context switches
+  Bursty,    // samples of events that can come by the thousand in a millisecond
+};
+inline constexpr size_t kRingKinds = 3;
+
+// An event to open on every CPU and target.
+struct Source {
+  perf_event_attr attr{};
+  std::string name;
+  RingKind ring = RingKind::Tracking;
+  capture::EventRole role = capture::EventRole::Tracking;
+  uint8_t event = 0;
+  std::vector<int> cpus;
+};
+
+struct SamplingPlan {
+  SamplingSummary summary;
+  std::vector<Source> sources;  // the tracking one is first
+  uint64_t steady_rate_hz = 0;  // on a busy CPU
+  bool counts_cpu_time = false;
+};
+
+// Tries the events on this process, and settles on what the kernel accepts. Throws NoPerfEvents or Error.
+SamplingPlan plan_sampling(const RecordOptions& options);
+
+// Shortens the stack copies where a ring would hold too few of them.
+void fit_stacks_to_ring(SamplingPlan& plan, RingKind kind, uint64_t ring_bytes);
+
+// An event that counts nothing, on the recording's clock.
+perf_event_attr dummy_event();
+
+}  // namespace scorch::recorder
