@@ -66,12 +66,14 @@ class Sieve {
     }
   }
 
-  void keep_ids(const char* option, const std::vector<int32_t>& ids, int32_t Thread::*field) {
+  void forget_narrowing() { narrowed_by_.clear(); }
+
+  void keep_ids(const char* option, const std::vector<int32_t>& ids, int32_t (*id_of)(const Thread&)) {
     if (ids.empty()) return;
     keep_threads(
         formatted("{} {}", option, comma_list(ids)),
-        [&](const Thread& thread) { return std::count(ids.begin(), ids.end(), thread.*field) > 0; },
-        [&](const Thread& thread) { return thread.*field < 0 ? "" : std::to_string(thread.*field); });
+        [&](const Thread& thread) { return std::count(ids.begin(), ids.end(), id_of(thread)) > 0; },
+        [&](const Thread& thread) { return id_of(thread) < 0 ? "" : std::to_string(id_of(thread)); });
   }
 
   void keep_comms(const std::vector<std::string>& comms) {
@@ -230,9 +232,12 @@ Selection apply_filter(Profile input, const Filter& filter) {
         "--event " + profile.events[selection.event].name,
         [&](const Sample& sample) { return sample.event == selection.event; },
         [&] { return "there are samples of: " + profile.events[profile.samples[0].event].name; });
+    if (!filter.event) sieve.forget_narrowing();
   }
-  sieve.keep_ids("--pid", filter.pids, &Thread::pid);
-  sieve.keep_ids("--tid", filter.tids, &Thread::tid);
+  // By default perf script prints only the tid, which for a main thread is the pid.
+  sieve.keep_ids("--pid", filter.pids,
+                 [](const Thread& thread) { return thread.pid < 0 ? thread.tid : thread.pid; });
+  sieve.keep_ids("--tid", filter.tids, [](const Thread& thread) { return thread.tid; });
   sieve.keep_comms(filter.comms);
   sieve.keep_times(filter.from_ns, filter.until_ns);
   sieve.keep_focused(filter.focus);

@@ -1,12 +1,11 @@
 #include "reader_options.h"
 
-#include <sys/stat.h>
-
 #include <cmath>
 
+#include "resolve_file.h"
 #include "scorch/base/error.h"
+#include "scorch/base/same_file.h"
 #include "scorch/base/text.h"
-#include "scorch/load/load.h"
 
 namespace scorch::cli {
 namespace {
@@ -101,7 +100,7 @@ Filter ReaderOptions::filter() const {
 }
 
 Profile ReaderOptions::load(const std::string& path) const {
-  Loaded loaded = load_profile(path, {.resolve = {.symfs = symfs_, .debuginfod = debuginfod_}});
+  Loaded loaded = load_showing_progress(path, {.symfs = symfs_, .debuginfod = debuginfod_});
   for (const std::string& warning : loaded.warnings) say(warning);
   return std::move(loaded.profile);
 }
@@ -131,11 +130,7 @@ Selection ReaderOptions::read_one_of_several(const std::string& path) const {
 }
 
 void ReaderOptions::refuse_overwriting(const std::string& input, const std::string& output) {
-  struct stat from {
-  }, to{};
-  if (input == "-" || output == "-" || stat(input.c_str(), &from) != 0 || stat(output.c_str(), &to) != 0)
-    return;
-  if (S_ISREG(from.st_mode) && from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
+  if (is_same_file(input, output)) {
     throw UsageError(formatted(
         "{} is the input, and writing there would destroy it\nchoose another name with -o", output));
   }

@@ -25,6 +25,7 @@ class ReaderOptions {
 
   const std::string& input() const { return input_; }
   const std::string& symfs() const { return symfs_; }
+  bool debuginfod() const { return debuginfod_; }
   // Throws UsageError.
   Filter filter() const;
 

@@ -1,8 +1,23 @@
 #include "row_options.h"
 
+#include <algorithm>
+
 #include "scorch/base/error.h"
 
 namespace scorch::cli {
+
+Option GroupingOption::option() {
+  return {"--by",
+          &name_,
+          "WHAT",
+          "What a row is (default: function)",
+          {kGroupingNames.begin(), kGroupingNames.end()}};
+}
+
+Grouping GroupingOption::value() const {
+  return static_cast<Grouping>(std::find(kGroupingNames.begin(), kGroupingNames.end(), name_) -
+                               kGroupingNames.begin());
+}
 
 void RowOptions::declare(Options& options, const char* min_percent_help) {
   options.push_back(

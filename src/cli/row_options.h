@@ -1,9 +1,19 @@
 #pragma once
 
 #include "command.h"
+#include "scorch/analysis/hot_table.h"
 #include "scorch/views/screen.h"
 
 namespace scorch::cli {
+
+class GroupingOption {
+ public:
+  Option option();
+  Grouping value() const;
+
+ private:
+  std::string name_ = "function";
+};
 
 // How much of a table to show.
 class RowOptions {

@@ -16,10 +16,9 @@ std::string module_cell(const Profile& profile, ModuleId module) {
 
 TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t whole, Grouping by,
                          std::span<const HotRow> rows) {
-  constexpr const char* kNames[] = {"function", "line", "module", "thread", "process"};
   const bool by_task = by == Grouping::Thread || by == Grouping::Process;
   TextTable table({{"self%"}, {"self"}, {"total%"}, {"total"}, {"pid"}, {"tid"}, {"module", true}},
-                  by == Grouping::Line ? "line, function" : kNames[index_of(by)]);
+                  by == Grouping::Line ? "line, function" : kGroupingNames[index_of(by)]);
   for (const HotRow& row : rows) {
     const bool names_function = by == Grouping::Line && row.file != StringId::Empty;
     table.add({.cells = {share_text(share_of(row.self, whole)), weight_cell(event, row.self),

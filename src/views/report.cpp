@@ -95,7 +95,8 @@ void write_problems(const Profile& profile, const std::vector<ModuleProblem>& pr
           formatted("{}{} of frames unnamed", harm.empty() ? "" : ", ", share_text(problem.unnamed_frames));
     }
     out.print("  {}: {}\n", path.empty() ? "no known module" : printable(path), harm);
-    if (i + 1 == listed || problems[i + 1].remedy != problem.remedy) write_lines(problem.remedy, "    ", out);
+    if (i + 1 == listed || problems[i + 1].remedy != problem.remedy)
+      write_note(problem.remedy, "    ", "    ", out);
   }
   if (problems.size() > listed)
     out.print("  and {} more modules, which --json lists\n", problems.size() - listed);
@@ -129,11 +130,7 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
   }
   write_problems(profile, content.problems, screen, out);
   if (!profile.info.notes.empty()) out.print("\n{}\n", screen.paint("Notes on the recording:", Style::Bold));
-  for (const std::string& note : profile.info.notes) {
-    const size_t end = std::min(note.find('\n'), note.size());
-    write_lines(note.substr(0, end), "  ", out);
-    if (end + 1 < note.size()) write_lines(note.substr(end + 1), "    ", out);
-  }
+  for (const std::string& note : profile.info.notes) write_note(note, "  ", "    ", out);
 }
 
 void write_summary(const Profile& profile, const Screen& screen, Output& out) {

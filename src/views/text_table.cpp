@@ -92,8 +92,9 @@ double share_of(uint64_t part, uint64_t whole) {
 
 Style heat(double share) { return share >= 0.10 ? Style::Red : share >= 0.02 ? Style::Yellow : Style::Plain; }
 
-void write_lines(std::string_view text, std::string_view indent, Output& out) {
-  for (const std::string_view line : split(text, '\n')) out.print("{}{}\n", indent, printable(trim(line)));
+void write_note(std::string_view text, std::string_view lead, std::string_view indent, Output& out) {
+  for (const std::string_view line : split(trim(text), '\n'))
+    out.print("{}{}\n", std::exchange(lead, indent), printable(trim(line)));
 }
 
 }  // namespace scorch

@@ -48,7 +48,7 @@ double share_of(uint64_t part, uint64_t whole);
 // Redder as it grows.
 Style heat(double share);
 
-// Each line of the text, printable and indented.
-void write_lines(std::string_view text, std::string_view indent, Output& out);
+// A printable line for each of the text's: the first after `lead`, the others after `indent`.
+void write_note(std::string_view text, std::string_view lead, std::string_view indent, Output& out);
 
 }  // namespace scorch

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 namespace scorch {
 
 enum class Grouping : uint8_t { Function, Line, Module, Thread, Process };
+inline constexpr std::array kGroupingNames{"function", "line", "module", "thread", "process"};
 
 // The row of samples that have no frame at all.
 inline constexpr std::string_view kNoStackName = "[no stack]";

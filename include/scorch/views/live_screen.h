@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scorch/analysis/hot_table.h"
+#include "scorch/views/screen.h"
+
+namespace scorch {
+
+// Takes over the terminal on standard output, and gives it back as it was: when destroyed, on a signal that
+// kills, and while the process is stopped. Only one may exist at a time.
+class LiveScreen {
+ public:
+  LiveScreen();
+  LiveScreen(const LiveScreen&) = delete;
+  LiveScreen& operator=(const LiveScreen&) = delete;
+  ~LiveScreen();
+
+  // Replaces what is shown with as many of the lines as fit.
+  void show(std::string_view text);
+  // Whether the window changed size, or the process was stopped and resumed, since the last show().
+  bool needs_redrawing() const;
+  // Never blocks.
+  std::optional<char> next_key();
+
+ private:
+  Screen drawn_for_;
+};
+
+// One refresh of `top`: the rows of a profile that covers one interval. `title` is its first line.
+std::string top_text(const Profile& profile, std::string_view title, Grouping by, size_t limit,
+                     const Screen& screen);
+
+}  // namespace scorch

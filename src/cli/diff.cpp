@@ -1,0 +1,112 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reader_options.h"
+#include "row_options.h"
+#include "scorch/base/text.h"
+#include "scorch/exporters/flame_graph.h"
+#include "scorch/views/diff_report.h"
+
+namespace scorch::cli {
+namespace {
+
+constexpr int kRegressionStatus = 3;
+
+class DiffCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.insert(
+        options.end(),
+        {
+            {"BEFORE", &before_, "", "The earlier profile, of any kind", {}, true},
+            {"AFTER", &after_, "", "The later one", {}, true},
+            {"-o,--output", &svg_, "FILE",
+             "Also draw a flame graph, red where time grew and blue where it shrank"},
+            {"--normalize", &normalize_, "", "Compare shares of each profile's total, not amounts"},
+            {"--fail-above", &fail_above_, "PERCENT",
+             "Exit with 3 if the total, or a function's self time, grows by more than this much of the "
+             "earlier total, beyond sampling noise"},
+            {"-j,--json", &json_, "", "Write JSON, not a table"},
+        });
+    rows_.declare(options, "Leave out functions that changed by a smaller share of the earlier total");
+    reader_.declare_filters(options);
+  }
+
+  int run() override {
+    if (before_ == "-" && after_ == "-") throw UsageError("only one profile can come from standard input");
+    if (svg_) {
+      for (const std::string& input : {before_, after_}) ReaderOptions::refuse_overwriting(input, *svg_);
+    }
+    Selection before = reader_.read_one_of_several(before_);
+    Selection after = reader_.read_one_of_several(after_);
+    const Comparison comparison(std::move(before), std::move(after), normalize_);
+    if (!reader_.filter().event) name_other_events(comparison.before());
+    const std::vector<std::string> header = describe_comparison(comparison, before_, after_);
+    const std::vector<DiffRow> rows = comparison.rows();
+
+    try {
+      if (svg_) {
+        Output out = Output::to_path(*svg_);
+        write_diff_flame_graph(comparison.tree(), header, {}, out);
+        out.commit();
+      }
+      if (svg_ != "-") print(comparison, header, rows);
+    } catch (const ClosedPipe&) {
+      // Under `| head` the verdict must still come.
+    }
+    return fail_above_ && report_regressions(comparison, rows) ? kRegressionStatus : 0;
+  }
+
+ private:
+  void print(const Comparison& comparison, const std::vector<std::string>& header,
+             std::vector<DiffRow> rows) const {
+    const Screen screen = json_ ? Screen{} : Screen::of(STDOUT_FILENO);
+    const size_t all = rows.size();
+    const double least = rows_.min_share() * comparison.total().before;
+    std::erase_if(rows, [&](const DiffRow& row) {
+      return std::max(std::abs(row.self.growth()), std::abs(row.total.growth())) < least;
+    });
+    rows.resize(std::min(rows.size(), rows_.limit(screen)));
+
+    Output out = Output::to_path("-");
+    if (json_) {
+      write_diff_json(comparison, rows, out);
+    } else {
+      for (const std::string& line : header) out.print("{}\n", line);
+      out.put('\n');
+      write_diff_table(comparison, rows, screen, out);
+      if (rows.size() < all)
+        out.print("({} more: see --limit and --min-percent)\n", grouped_digits(all - rows.size()));
+    }
+    out.commit();
+  }
+
+  bool report_regressions(const Comparison& comparison, const std::vector<DiffRow>& rows) const {
+    std::string found;
+    const auto check = [&](std::string_view name, const Change& change) {
+      if (!comparison.regresses(change, *fail_above_)) return;
+      found += formatted("\n{}: {}", printable(name), describe_change(comparison, change));
+    };
+    check("the total", comparison.total());
+    for (const DiffRow& row : rows) check(row.name, row.self);
+    if (!found.empty()) say(formatted("regression above {:g}%{}", *fail_above_, found));
+    return !found.empty();
+  }
+
+  ReaderOptions reader_;
+  RowOptions rows_;
+  std::string before_, after_;
+  std::optional<std::string> svg_;
+  std::optional<double> fail_above_;
+  bool normalize_ = false, json_ = false;
+};
+
+const Registration<DiffCommand> diff_registration{
+    {60, "diff", "Compare two profiles: what grew and what shrank",
+     "scorch diff before.data after.data\nscorch diff before.data after.data -o diff.svg\nscorch diff "
+     "main.data branch.data --fail-above 10"}};
+
+}  // namespace
+}  // namespace scorch::cli

@@ -1,0 +1,1 @@
+scorch_test(views MODULE views)

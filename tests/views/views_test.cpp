@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include "analysis/test_profile.h"
+#include "scorch/analysis/names.h"
+#include "scorch/views/annotation.h"
+#include "scorch/views/report.h"
+#include "support/run.h"
+
+namespace scorch::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+std::string report_text(const Profile& profile, const ReportOptions& options, const Screen& screen = {}) {
+  Output out;
+  write_report(apply_filter(profile, {}), options, screen, out);
+  return out.text();
+}
+
+std::string annotation_text(const Profile& profile, const AnnotateOptions& options) {
+  Output out;
+  write_annotation(apply_filter(profile, {}), find_function(profile, "f"), options, {}, out);
+  return out.text();
+}
+
+TEST(FitName, GivesUpTemplateArgumentsThenParametersThenScopes) {
+  const std::string name = "std::vector<std::pair<int, long>>::insert(std::pair<int, long> const&)";
+  EXPECT_EQ(fit_name(name, name.size()), name);
+  EXPECT_EQ(fit_name(name, 65), "std::vector<std::pair<>>::insert(std::pair<int, long> const&)");
+  EXPECT_EQ(fit_name(name, 45), "std::vector<>::insert(std::pair<> const&)");
+  EXPECT_EQ(fit_name(name, 30), "std::vector<>::insert(...)");
+  EXPECT_EQ(fit_name(name, 16), "...::insert(...)");
+}
+
+TEST(FitName, CountsCellsAndCutsBetweenCharacters) {
+  EXPECT_EQ(display_width("a漢é"), 4);
+  EXPECT_EQ(fit_name("漢字漢字漢字", 8), "...漢字");
+  EXPECT_EQ(fit_text("漢字漢字漢字", 8), "漢字...");
+}
+
+TEST(Report, ShowsTimesBesideShares) {
+  Profile profile = make_profile({{"main;f", 3'000'000}, {"main", 1'000'000}});
+  profile.events.front() = {"cpu-clock", Unit::Nanoseconds};
+  EXPECT_THAT(report_text(profile, {}), HasSubstr("self%    self  total%   total  module  function\n"
+                                                  "75.0%  3.0 ms   75.0%  3.0 ms  app     f\n"
+                                                  "25.0%  1.0 ms    100%  4.0 ms  app     main\n"));
+}
+
+TEST(Report, NoLineOfATableIsWiderThanTheScreen) {
+  std::string stack;
+  for (int depth = 0; depth < 300; ++depth)
+    stack += formatted("n{}::{}<int>(long)@{};", depth, std::string(90, 'x'), depth + 1);
+  for (const ReportOptions& options :
+       {ReportOptions{}, {.by = Grouping::Line}, {.tree = true}, {.tree = true, .inverted = true}}) {
+    const std::string text = report_text(make_profile({{stack}}), options, {.columns = 60});
+    for (const std::string_view line : split(std::string_view(text).substr(text.find("\n\n")), '\n'))
+      EXPECT_LE(line.size(), 60) << line;
+  }
+}
+
+TEST(Report, NamesTheModuleBehindCutStacksAndTheShareInferred) {
+  Profile profile = make_profile({{"[cut];f", 1}, {"main;f", 3}});
+  profile.frames.front().kind = FrameKind::Cut;
+  profile.samples[0].end = StackEnd::NoUnwindInfo;
+  profile.samples[1].end = StackEnd::Inferred;
+  const std::string text = report_text(profile, {});
+  EXPECT_THAT(text, HasSubstr("75.0% inferred"));
+  EXPECT_THAT(
+      text,
+      HasSubstr("  /bin/app: 25.0% of stacks cut (no unwind information)\n    build the code with -fasync"));
+}
+
+TEST(Annotation, ShowsEachLinesShareAndWhatIsInlinedThere) {
+  const Sandbox box;
+  box.write("app.c",
+            "\xef\xbb\xbfint g() { return 1; }\r\nvoid f() {\r\n\tg();\r\n\th(); // \x1b[2J\r\n}\r\n" +
+                std::string(40, '\n') + "far\n");
+  const Profile profile = make_profile({{"f@3", 1}, {"f@3;+g@1", 5}, {"f@4;h", 2}, {"f@46", 2}});
+  const std::string text = annotation_text(profile, {.source_folders = {box.path()}});
+  EXPECT_THAT(text, HasSubstr("                        2  void f() {\n"
+                              "60.0%     6   60.0%     3      g();\n"
+                              "50.0%     5             |      inlined g at app.c:1:  int g() { return 1; }\n"
+                              "              20.0%     4      h(); // \\x1b[2J\n"));
+  EXPECT_THAT(text, HasSubstr("...\n"));
+  EXPECT_THAT(text, HasSubstr("20.0%     2   20.0%    46  far\n"));
+  EXPECT_THAT(annotation_text(profile, {.whole = true, .source_folders = {box.path()}}),
+              Not(HasSubstr("...\n")));
+}
+
+TEST(Annotation, KeepsTheLineNumbersWhenTheSourceIsMissingShortOrAPipe) {
+  const Sandbox box;
+  const Profile profile = make_profile({{"f@30", 1}});
+  const auto expect_warning = [&](const char* warning) {
+    const std::string text = annotation_text(profile, {.source_folders = {box.path()}});
+    EXPECT_THAT(text, HasSubstr(warning));
+    EXPECT_THAT(text, HasSubstr("100%    30\n"));
+  };
+  expect_warning("the source /src/app.c is missing");
+  ASSERT_EQ(box.run("mkfifo app.c; mkdir src").status, 0);
+  expect_warning("the source /src/app.c is missing");
+  box.write("src/app.c", "one line\n");
+  expect_warning("has changed: it has fewer lines");
+}
+
+}  // namespace
+}  // namespace scorch::test

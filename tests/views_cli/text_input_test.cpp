@@ -1,0 +1,135 @@
+#include <gmock/gmock.h>
+
+#include "support/run.h"
+
+namespace scorch::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class ViewsOfText : public testing::Test {
+ protected:
+  void SetUp() override {
+    box.write("a.folded", "main;parse;lex 600\nmain;parse 100\nmain;eval;eval;lex 200\nmain;eval 100\n");
+    box.write("b.folded", "main;parse;lex 1000\nmain;parse 104\nmain;print 200\n");
+    box.write("two.txt",
+              "ui 10/10 [000] 5.000000: 100 cycles: \n\t1 draw (/bin/ui)\n\t2 main (/bin/ui)\n\n"
+              "ui 10/10 [000] 5.500000: 7 page-faults: \n\t3 touch (/lib/libc.so)\n\t2 main (/bin/ui)\n\n"
+              "db 20/21 [001] 6.000000: 300 cycles: \n\t4 query (/bin/db)\n\n");
+  }
+
+  std::string output(const std::string& command) const {
+    const Result result = box.run("set -o pipefail; " + command);
+    EXPECT_EQ(result.status, 0) << command << '\n' << result.err;
+    return result.out;
+  }
+
+  void expect_refusal(const std::string& command, int status, const char* message) const {
+    const Result result = box.run(command);
+    EXPECT_EQ(result.status, status) << command;
+    EXPECT_THAT(result.err, HasSubstr(message)) << command;
+  }
+
+  Sandbox box;
+};
+
+TEST_F(ViewsOfText, JsonHasEveryEventAndTheRowsOfOne) {
+  const Result result = box.run("scorch report -i two.txt --json");
+  EXPECT_THAT(result.out, HasSubstr(R"("events":[{"name":"cycles","unit":"cycles","samples":2,"total":400},)"
+                                    R"({"name":"page-faults","unit":"page-faults","samples":1,"total":7}])"));
+  EXPECT_THAT(result.out, HasSubstr(R"("totals":{},"quality":{"samples":2,)"));
+  EXPECT_THAT(result.out, HasSubstr(R"("rows":[{"name":"query","self":300,"total":300,)"));
+  EXPECT_EQ(result.err, "scorch: showing cycles; choose another with --event: page-faults\n");
+  EXPECT_EQ(box.run("scorch report -i a.folded --json").err, "");
+}
+
+TEST_F(ViewsOfText, FiltersReachEveryReader) {
+  for (const char* reader : {"report", "export --format folded", "script", "flame -o -"}) {
+    const std::string text = output(std::string("scorch ") + reader + " -i two.txt --time 0.9, --pid 10,20");
+    EXPECT_THAT(text, HasSubstr("query")) << reader;
+    EXPECT_THAT(text, Not(HasSubstr(";draw"))) << reader;
+    expect_refusal(std::string("scorch ") + reader + " -i two.txt --comm nobody", 1,
+                   "--comm nobody matches no samples");
+  }
+  EXPECT_THAT(output("scorch report -i two.txt --event page-faults --by module"), HasSubstr("7  libc.so\n"));
+}
+
+TEST_F(ViewsOfText, TreesPutTheHeaviestFirst) {
+  EXPECT_THAT(output("scorch report -i a.folded --tree"), HasSubstr("  100%  1,000               main\n"
+                                                                    " 70.0%    700  10.0%   100    parse\n"
+                                                                    " 60.0%    600  60.0%   600      lex\n"
+                                                                    " 30.0%    300  10.0%   100    eval\n"));
+  EXPECT_THAT(
+      output("scorch report -i a.folded --inverted --min-percent 50"),
+      HasSubstr(" 80.0%    800  lex\n 60.0%    600    parse\n 60.0%    600      main\n(paths under 50%"));
+}
+
+TEST_F(ViewsOfText, CallersAndLimits) {
+  EXPECT_THAT(
+      output("scorch report -i a.folded --callers lex"),
+      HasSubstr("callers:\n 60.0%    600  75.0%  parse\n 20.0%    200  25.0%  eval\n\ncallees: none\n"));
+  EXPECT_THAT(output("scorch report -i a.folded -n 1"), HasSubstr("lex\n(3 more"));
+  EXPECT_THAT(output("scorch report -i a.folded --min-percent 10"), HasSubstr("eval\n(1 more"));
+}
+
+TEST_F(ViewsOfText, MistakesAreNamed) {
+  expect_refusal("scorch report -i a.folded --callers prase", 1, "did you mean:\n  parse");
+  expect_refusal("scorch annotate -i a.folded lex", 1, "no source lines");
+  expect_refusal("scorch report -i a.folded --time 1,2", 1, "this profile has none");
+  expect_refusal("scorch report -i a.folded --time 2,1", 2, "a start and a later end");
+  expect_refusal("scorch report -i a.folded --focus '('", 2, "regular expression");
+  expect_refusal("scorch report -i a.folded --tree --by line", 2, "choose one");
+  expect_refusal("scorch diff a.folded two.txt", 1, "--normalize");
+  expect_refusal("scorch diff a.folded b.folded --focus absent", 1,
+                 "b.folded: --focus absent matches no samples");
+  expect_refusal("scorch merge a.folded b.folded -o ./a.folded", 2, "is the input");
+  expect_refusal("scorch merge a.folded absent -o sum.data", 1, "absent");
+  EXPECT_FALSE(box.exists("sum.data"));
+}
+
+TEST_F(ViewsOfText, DiffMarksNoiseAndVanishedFunctions) {
+  const std::string text = output("scorch diff a.folded b.folded -o diff.svg");
+  EXPECT_THAT(text, HasSubstr("        800  1,000    +200  +25.0%        +200  lex\n"));
+  EXPECT_THAT(text, HasSubstr("        100      0    -100    gone        -300  eval\n"));
+  EXPECT_THAT(text, HasSubstr("        100    104     ~+4   +4.0%        +404  parse\n"));
+  EXPECT_THAT(box.read("diff.svg"), HasSubstr("eval"));
+  EXPECT_THAT(output("scorch diff a.folded b.folded --focus eval"), HasSubstr("gone"));
+}
+
+TEST_F(ViewsOfText, TheGateCatchesOneFunctionUnderALevelTotal) {
+  box.write("c.folded", "main;parse;lex 500\nmain;eval 500\n");
+  expect_refusal("scorch diff a.folded c.folded --fail-above 10", 3, "eval: +400");
+  output("scorch diff a.folded c.folded --fail-above 40");
+  output("scorch diff a.folded a.folded --fail-above 0");
+}
+
+TEST_F(ViewsOfText, MergeSumsExactly) {
+  box.write("half.folded", "main;eval 0.5\n");
+  EXPECT_EQ(output("scorch merge a.folded b.folded half.folded -o sum.data && scorch export -i sum.data "
+                   "--format folded"),
+            "main;eval 100.5\nmain;eval;eval;lex 200\nmain;parse 204\nmain;parse;lex 1600\nmain;print 200\n");
+}
+
+TEST_F(ViewsOfText, AClosedPipeIsNoErrorAndHidesNoRegression) {
+  output("seq -f 'main;function_%g 1' 20000 > wide.folded");
+  EXPECT_EQ(box.run("scorch report -i wide.folded | head -1 >/dev/null; exit ${PIPESTATUS[0]}").status, 0);
+  EXPECT_EQ(
+      box.run("scorch diff a.folded wide.folded --fail-above 1 | head -1; exit ${PIPESTATUS[0]}").status, 3);
+}
+
+TEST_F(ViewsOfText, HostileNamesStayText) {
+  SKIP_WITHOUT_PROGRAM("python3");
+  box.write("odd.folded", "main;</script>]]>\"'\\;\x1b[31mred\x07;bad\xff\xc3 500\n");
+  for (const char* view : {"report -i odd.folded", "report -i odd.folded --tree",
+                           "report -i odd.folded --callers main", "diff a.folded odd.folded"}) {
+    const std::string command = std::string("scorch ") + view;
+    const std::string text = output(command);
+    EXPECT_EQ(text.find_first_of("\x1b\x07\xff"), std::string::npos) << view;
+    EXPECT_THAT(text, HasSubstr("</script>]]>\"'\\\n")) << view;
+    output(command + " --json | python3 -c 'import json, sys; json.loads(sys.stdin.buffer.read().decode())'");
+  }
+}
+
+}  // namespace
+}  // namespace scorch::test
