@@ -26,10 +26,12 @@ std::string_view remedy_for_cut(StackEnd reason) {
   }
 }
 
-std::string_view remedy_for_names(FrameKind kind) {
+std::string_view remedy_for_names(FrameKind kind, ModuleId module) {
   if (kind == FrameKind::Kernel)
     return "record as root, or with kernel.kptr_restrict at 0, to name kernel frames";
   if (kind == FrameKind::Jit) return "have the runtime write a perf map or a jitdump file";
+  if (module == ModuleId::None)
+    return "these addresses are in no mapped file: JIT code without a perf map, or a wrong stack";
   return "install its debug symbols, or keep its symbol table, and record again";
 }
 
@@ -41,7 +43,7 @@ std::string remedy_for(const Profile& profile, const ModuleProblem& problem, con
   const bool not_its_fault =
       problem.reason == StackEnd::SnapshotExhausted || problem.reason == StackEnd::DepthLimit;
   if (problem.cut_stacks > 0 && (!explained || not_its_fault)) add(remedy_for_cut(problem.reason));
-  if (problem.unnamed_frames > 0 && !explained) add(remedy_for_names(blame.unnamed_kind));
+  if (problem.unnamed_frames > 0 && !explained) add(remedy_for_names(blame.unnamed_kind, problem.module));
   return remedy;
 }
 
