@@ -56,7 +56,9 @@ std::string explain_denial(const Refusal& refusal, const Privileges& privileges)
                    errno_text(refusal.error));
 }
 
-std::string explain_error(const Refusal& refusal, const Privileges& privileges) {
+}  // namespace
+
+std::string cause_and_remedy(const Refusal& refusal, const Privileges& privileges) {
   switch (refusal.error) {
     case EACCES:
     case EPERM:
@@ -80,8 +82,6 @@ std::string explain_error(const Refusal& refusal, const Privileges& privileges) 
                        errno_text(refusal.error));
   }
 }
-
-}  // namespace
 
 Privileges Privileges::of_this_process() {
   const std::string status = read_file("/proc/self/status").value_or("");
@@ -119,7 +119,28 @@ std::string privilege_remedy(int level, const Privileges& privileges) {
 std::string explain(const Refusal& refusal, const Privileges& privileges) {
   const char* where = refusal.pid == -1 ? " on whole CPUs" : "";
   return formatted("cannot measure {}{}: {}", printable(refusal.event), where,
-                   explain_error(refusal, privileges));
+                   cause_and_remedy(refusal, privileges));
+}
+
+std::string kernel_symbols_problem(const Privileges& privileges) {
+  return formatted(
+      "/proc/kallsyms hides its addresses, so kernel frames have no names\n{}",
+      privileges.kptr_restrict > 1
+          ? "run as root, after: sudo sysctl kernel.kptr_restrict=1"
+          : "run as root (in Docker, with --cap-add SYSLOG), or: sudo sysctl kernel.kptr_restrict=0 "
+            "kernel.perf_event_paranoid=1");
+}
+
+std::string ptrace_problem(int error, const Privileges& privileges) {
+  constexpr int kOnlyWithCapability = 2, kNever = 3;
+  if (privileges.ptrace_scope == kNever)
+    return "kernel.yama.ptrace_scope is 3\nset it to 1 in /etc/sysctl.d, and reboot";
+  if (privileges.ptrace_scope == kOnlyWithCapability && !privileges.cap_sys_ptrace)
+    return "kernel.yama.ptrace_scope is 2\nrun as root, or: sudo sysctl kernel.yama.ptrace_scope=1";
+  return formatted("ptrace is refused ({})\n{}", errno_text(error),
+                   privileges.seccomp_filter
+                       ? "in Docker, start the container with: docker run --cap-add SYS_PTRACE"
+                       : "run scorch outside any debugger or tracer, or as root");
 }
 
 }  // namespace scorch::recorder

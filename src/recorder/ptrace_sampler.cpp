@@ -63,7 +63,7 @@ class PtraceSampler final : public Sampler {
     workload.delegate_reaping([this] { hand_over_exit(); });
     if (const int error = outcome.get(); error != 0) {
       end_tracing();
-      fail("{}\nthe fallback, ptrace, is refused too ({}): see scorch doctor", refusal, errno_text(error));
+      fail("{}\nthe fallback fails too: {}", refusal, ptrace_problem(error, Privileges::of_this_process()));
     }
   }
 

@@ -1,5 +1,6 @@
 #include "scorch/recorder/recorder.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/counters/run_totals.h"
 #include "scorch/perf/targets.h"
+#include "scorch/recorder/diagnosis.h"
 
 namespace scorch::recorder {
 namespace {
@@ -48,7 +50,7 @@ class Recorder::State final : private capture::RecordSink {
         command_(options_.is_attached() || options_.is_cpu_wide() ? 0 : workload.child()->pid()) {
     workload.accept_pause_signals();
     make_sampler();
-    totals_.emplace(counter_target(options_, command_));
+    open_totals();
     blind_spots_.emplace(summary_);
     for (const std::string& note : summary_.notes) {
       if (options_.announce) options_.announce(note);
@@ -94,6 +96,14 @@ class Recorder::State final : private capture::RecordSink {
       sampler_ = make_ptrace_sampler(options_, workload, refusal);
       summary_ = sampler_->summary();
     }
+  }
+
+  // The counters of many threads can take every descriptor, and the recording has more need of the last few.
+  void open_totals() {
+    constexpr size_t kKeptFree = 160;
+    std::vector<UniqueFd> kept_free(command_ != 0 ? 0 : kKeptFree);
+    for (UniqueFd& fd : kept_free) fd.reset(::open("/", O_PATH | O_CLOEXEC));
+    totals_.emplace(counter_target(options_, command_));
   }
 
   void begin(capture::RecordSink& sink, const RecordHooks& hooks) {
@@ -181,11 +191,8 @@ class Recorder::State final : private capture::RecordSink {
     }
     slice_start_ns_ = time_ns;
     for (const std::string& note : blind_spots_->take_notes(totals)) sink_->write(capture::Note{note});
-    if (kernel_.is_hidden()) {
-      sink_->write(
-          capture::Note{"kernel frames have no names, because /proc/kallsyms hides its addresses\n"
-                        "run as root, or: sudo sysctl kernel.kptr_restrict=0"});
-    }
+    if (kernel_.is_hidden())
+      sink_->write(capture::Note{kernel_symbols_problem(Privileges::of_this_process())});
     return {time_ns, std::move(totals)};
   }
 

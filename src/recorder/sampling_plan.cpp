@@ -16,8 +16,6 @@ namespace {
 constexpr size_t kMaxEvents = 64;
 constexpr uint64_t kMaxClockHz = 100'000;     // the kernel's timers go no faster
 constexpr uint64_t kReadLostCount = 1U << 4;  // PERF_FORMAT_LOST, from Linux 6.0
-// All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.
-constexpr uint64_t kUserRegisters = kHostArch == Arch::X86_64 ? 0xff0fff : (uint64_t{1} << 33) - 1;
 
 class Planner {
  public:

@@ -19,6 +19,9 @@ enum class RingKind : uint8_t {
 };
 inline constexpr size_t kRingKinds = 3;
 
+// All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.
+inline constexpr uint64_t kUserRegisters = kHostArch == Arch::X86_64 ? 0xff0fff : (uint64_t{1} << 33) - 1;
+
 // An event to open on every CPU and target.
 struct Source {
   perf_event_attr attr{};

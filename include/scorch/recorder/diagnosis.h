@@ -45,4 +45,11 @@ struct Refusal {
 // "cause\nremedy", for an Error.
 std::string explain(const Refusal& refusal, const Privileges& privileges = Privileges::of_this_process());
 
+// The same, without naming the event.
+std::string cause_and_remedy(const Refusal& refusal, const Privileges& privileges);
+
+// Each is "cause\nremedy".
+std::string kernel_symbols_problem(const Privileges& privileges);
+std::string ptrace_problem(int error, const Privileges& privileges);
+
 }  // namespace scorch::recorder

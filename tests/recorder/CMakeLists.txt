@@ -1,0 +1,2 @@
+scorch_test(recorder MODULE recorder)
+scorch_fuzz(ring recorder)

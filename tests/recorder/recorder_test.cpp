@@ -1,0 +1,189 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "blind_spots.h"
+#include "cpu_accountant.h"
+#include "fake_ring.h"
+#include "proc.h"
+#include "ring_merger.h"
+#include "rings.h"
+#include "scorch/recorder/diagnosis.h"
+#include "scorch/recorder/live_state.h"
+
+namespace scorch::recorder {
+namespace {
+
+using namespace capture;
+using test::FakeRing;
+using test::ring_record;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+TEST(RingReader, JoinsARecordWhereverTheWrapSplitsIt) {
+  const std::string record = ring_record(PERF_RECORD_SAMPLE, {1, 2, 3});
+  for (uint64_t position = 0; position < 128; ++position) {
+    FakeRing ring(64, position);
+    perf::RingReader reader = ring.reader();
+    ring.append(record);
+    EXPECT_TRUE(reader.front().empty());
+    reader.refresh();
+    ASSERT_EQ(as_text(reader.front()), record) << position;
+    EXPECT_EQ(ring.control.data_tail, position);
+    reader.pop();
+    EXPECT_EQ(ring.room(), 64U);
+    EXPECT_TRUE(reader.front().empty());
+  }
+}
+
+TEST(RingReader, RecoversFromARecordOfImpossibleSize) {
+  const std::string good = ring_record(PERF_RECORD_SAMPLE, {7});
+  for (const std::string& bad : {std::string(16, '\0'), good.substr(0, 12), good.substr(0, 4)}) {
+    FakeRing ring(64);
+    perf::RingReader reader = ring.reader();
+    ring.append(bad);
+    reader.refresh();
+    EXPECT_TRUE(reader.front().empty());
+    EXPECT_EQ(reader.tears(), 1U);
+    ring.append(good);
+    reader.refresh();
+    EXPECT_EQ(as_text(reader.front()), good);
+  }
+}
+
+TEST(RingMerger, OrdersByTimeAndLeavesWhatIsPastTheHorizonForOneCall) {
+  PerfDecoder decoder;
+  decoder.add_attr({.sample_type = PERF_SAMPLE_TIME}, 0);
+  FakeRing first(256), second(256);
+  RingMerger merger({first.reader(), second.reader()}, decoder);
+  for (const uint64_t time : {10, 40, 90}) first.append(ring_record(PERF_RECORD_SAMPLE, {time}));
+  for (const uint64_t time : {20, 30, 50}) second.append(ring_record(PERF_RECORD_SAMPLE, {time}));
+  std::vector<uint64_t> times;
+  const auto collect = [&](Bytes record, size_t) { times.push_back(decoder.time_of(record)); };
+  EXPECT_TRUE(merger.drain(50, collect));
+  EXPECT_THAT(times, ElementsAre(10, 20, 30, 40, 50));
+  EXPECT_FALSE(merger.drain(51, collect));
+  EXPECT_EQ(times.back(), 90U);
+}
+
+TEST(Rings, ShrinkToTheLockAllowance) {
+  if (::getpagesize() != 4096) GTEST_SKIP() << "the figures are for 4 KB pages";
+  constexpr uint64_t kKb = 1024;
+  const RingSizes wanted{512 * kKb, 8192 * kKb, 0};
+  EXPECT_EQ(shrink_to_fit(wanted, UINT64_MAX), wanted);
+  EXPECT_THAT(shrink_to_fit(wanted, 4612 * kKb), ElementsAre(256 * kKb, 4096 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 644 * kKb), ElementsAre(32 * kKb, 512 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 0));
+}
+
+class Accounting : public testing::Test, private RecordSink {
+ protected:
+  void feed(const std::vector<Record>& records) {
+    for (const Record& record : records) accountant_.write(record);
+  }
+
+  CpuAccountant accountant_{*this, false};
+  std::map<int32_t, uint64_t> used_;
+
+ private:
+  void write(const Record& record) override {
+    EXPECT_FALSE(std::holds_alternative<Switch>(record));
+    if (const auto* time = std::get_if<CpuTime>(&record)) used_[time->task.tid] += time->used_ns;
+  }
+};
+
+constexpr Task kParent{1, 1}, kChild{2, 2}, kThread{1, 3};
+
+TEST_F(Accounting, FollowsACommandFromItsExecAndSharesOutTheExits) {
+  accountant_.resume(0);
+  feed({Comm{100, kParent, "sh", true}, Fork{150, kChild, kParent}, Switch{200, kParent, true},
+        Switch{210, kChild}, Exit{510, kChild}, Exit{510, kChild}, Switch{600, kParent}});
+  accountant_.flush(650);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 150), Pair(2, 300)));
+  feed({Exit{800, kParent}});
+  accountant_.settle(661, kParent, 900);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 331), Pair(2, 330)));
+}
+
+TEST_F(Accounting, CreditsAThreadThatWasAlreadyRunningButNotAPause) {
+  accountant_.resume(1000);
+  feed({Switch{1040, kParent, true}, Switch{1050, kThread}});
+  accountant_.pause(1100);
+  feed({Switch{1500, kThread, true}});
+  accountant_.resume(2000);
+  accountant_.flush(3000);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 40), Pair(3, 50)));
+}
+
+TEST_F(Accounting, StopsTheClockOfAThreadWhoseEndWasNotReported) {
+  accountant_.resume(0);
+  feed({Switch{10, kThread}, Comm{30, kParent, "next", true}, Switch{35, kParent, true}, Switch{40, kChild},
+        Lost{1}});
+  accountant_.flush(1000);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 5), Pair(3, 20)));
+}
+
+TEST(Proc, ReadsAwkwardNamesAndPaths) {
+  std::string stat = "7 (a) R (b) S";
+  for (int field = 4; field <= 52; ++field) stat += ' ' + std::to_string(field);
+  const TaskStat task = parse_task_stat(stat).value();
+  EXPECT_EQ(std::tie(task.name, task.state, task.threads, task.cpu), std::tuple("a) R (b", 'S', 20U, 39));
+  EXPECT_FALSE(parse_task_stat("7 (a) R 1 2"));
+
+  const auto mappings = parse_code_mappings(
+      "1000-3000 r-xp 00001000 08:01 42      /opt/my app (deleted)\n3000-4000 rw-p 00000000 08:01 42   "
+      "/data\n"
+      "5000-6000 rwxp 00000000 00:00 0 \nnonsense x\n");
+  ASSERT_EQ(mappings.size(), 2U);
+  EXPECT_EQ(std::tie(mappings[0].path, mappings[0].length, mappings[0].file_offset, mappings[0].stamp.inode),
+            std::tuple("/opt/my app (deleted)", 0x2000U, 0x1000U, 42U));
+  EXPECT_EQ(mappings[1].path, "//anon");
+}
+
+TEST(LiveState, KeepsOnlyWhatLiveProcessesStillMap) {
+  LiveState live;
+  for (const Record& record : std::vector<Record>{
+           Comm{1, kParent, "sh", true}, Mapping{2, 1, 0x2000, 0x1000, 0, "/covered"},
+           Mapping{3, 1, 0x1000, 0x4000, 0, "/wide"}, Mapping{4, 1, 0x1000, 0x1000, 0, "/over"},
+           Fork{5, kChild, kParent}, Exit{6, kParent}})
+    live.write(record);
+  std::vector<std::pair<int32_t, std::string_view>> mapped;
+  for (const Mapping& mapping : live.mappings()) mapped.emplace_back(mapping.pid, mapping.path);
+  EXPECT_THAT(mapped, ElementsAre(Pair(2, "/wide"), Pair(2, "/over")));
+  live.write(Comm{7, kChild, "other", true});
+  EXPECT_TRUE(live.mappings().empty());
+}
+
+TEST(BlindSpots, ReportsThrottlingAndStaysQuietWhenAllIsSeen) {
+  const SamplingSummary summary{{{"cpu-clock", Unit::Nanoseconds, 1000}}};
+  BlindSpots spots(summary);
+  spots.observe(Sample{.period = 99'000'000});
+  spots.observe(CpuTime{0, kParent, 100'000'000});
+  EXPECT_THAT(spots.take_notes({}), testing::IsEmpty());
+  spots.observe(Sample{.period = 60'000'000});
+  spots.observe(CpuTime{0, kParent, 100'000'000});
+  spots.observe(Throttled{40'000'000});
+  EXPECT_THAT(spots.take_notes({}),
+              ElementsAre(HasSubstr("throttled sampling for 40"), HasSubstr("40% of the CPU time")));
+}
+
+TEST(Diagnosis, GivesTheRemedyThatFitsTheRefusal) {
+  const auto text = [](Refusal refusal, Privileges privileges) { return explain(refusal, privileges); };
+  EXPECT_THAT(text({EACCES, "cycles", -1}, {.paranoid = 2}),
+              HasSubstr("is 2\nrun as root, or: sudo sysctl kernel.perf_event_paranoid=0"));
+  EXPECT_THAT(text({EACCES, "cycles:k", 0, true}, {.paranoid = 2}), HasSubstr("paranoid=1"));
+  EXPECT_THAT(text({EACCES, "cycles"}, {.paranoid = 3, .cap_perfmon = true}), HasSubstr("paranoid=2"));
+  EXPECT_THAT(text({EPERM, "cycles"}, {.paranoid = 2, .seccomp_filter = true}),
+              HasSubstr("--cap-add PERFMON"));
+  EXPECT_THAT(text({EPERM, "cycles"}, {.paranoid = 4, .seccomp_filter = true}),
+              HasSubstr("--cap-add SYS_ADMIN"));
+  EXPECT_THAT(text({ENOSYS, "cycles"}, {}), HasSubstr("CONFIG_PERF_EVENTS"));
+  EXPECT_THAT(text({ENOENT, "cycles"}, {.paranoid = 2, .virtual_machine = true}),
+              HasSubstr("virtual machine"));
+  EXPECT_THAT(ptrace_problem(EPERM, {.ptrace_scope = 2}), HasSubstr("ptrace_scope=1"));
+}
+
+}  // namespace
+}  // namespace scorch::recorder

@@ -1,0 +1,34 @@
+// The input is the content of two rings, after a byte that says where in them it starts.
+
+#include "cpu_accountant.h"
+#include "fake_ring.h"
+#include "ring_merger.h"
+#include "sampled_event.h"
+#include "scorch/recorder/live_state.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace scorch;
+  constexpr size_t kRingBytes = 4096;
+  if (size == 0 || size > kRingBytes) return 0;
+  const std::string_view content(reinterpret_cast<const char*>(data) + 1, size - 1);
+  test::FakeRing whole(kRingBytes, kRingBytes - data[0]), half(kRingBytes);
+  capture::PerfDecoder decoder;
+  decoder.add_attr(test::sampled_event(), 0);
+  recorder::RingMerger merger({whole.reader(), half.reader()}, decoder);
+  whole.append(content);
+  half.append(content.substr(content.size() / 2));
+
+  recorder::LiveState live, next;
+  recorder::CpuAccountant accountant(live, true);
+  accountant.resume(1);
+  try {
+    while (merger.drain(1000, [&](Bytes record, size_t) { decoder.decode(record, accountant); })) {
+    }
+  } catch (const Error&) {
+    return 0;
+  }
+  accountant.pause(2000);
+  live.replay(2000, next);
+  if (whole.room() != kRingBytes || half.room() != kRingBytes) __builtin_trap();
+  return 0;
+}
