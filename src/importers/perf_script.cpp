@@ -123,9 +123,9 @@ class ScriptParser final : public ChunkParser {
       interrupted_ = line.substr(0, start);
       return add_text(Kind::Message, line.substr(start));
     }
-    if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
     if (!line.starts_with('\t'))
       if (const auto header = parse_timed_header(line)) return add_header(*header, line);
+    if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
     if (const auto frame = learn_frame(line)) return add(Kind::Frame, *frame);
     if (parse_source_line(line)) {
       const std::string_view copy = source_index_.add(line);

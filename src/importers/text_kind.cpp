@@ -18,11 +18,13 @@ TextKind text_kind(std::string_view start) {
     const std::string_view whole = start.substr(0, start.find_first_of("\r\n"));
     start.remove_prefix(std::min(whole.size() + 1, start.size()));
     const std::string_view line = without_trailing_blanks(whole);
-    if (line.starts_with("# ========") || parse_timed_header(line) ||
-        parse_frame_line(sampled_frame_text(line)))
+    const auto folded = parse_folded_line(line);
+    if (line.starts_with("# ========") || parse_timed_header(line))
       ++script_lines;
-    else if (parse_folded_line(line))
+    else if (folded && !folded->stack.empty())
       ++folded_lines;
+    else if (parse_frame_line(sampled_frame_text(line)))
+      ++script_lines;
   }
   if (script_lines + folded_lines == 0) return TextKind::Unknown;
   return script_lines >= folded_lines ? TextKind::PerfScript : TextKind::Folded;

@@ -1,0 +1,2 @@
+scorch_test(capture MODULE capture LIBS rapidcheck)
+scorch_fuzz(capture capture)

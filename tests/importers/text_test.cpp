@@ -1,0 +1,256 @@
+#include "scorch/importers/text.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <map>
+
+#include "scorch/base/error.h"
+#include "scorch/profile/weight_text.h"
+#include "text_pipeline.h"
+
+namespace scorch::importers {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using Lines = std::vector<std::string>;
+
+struct Imported {
+  explicit Imported(std::string_view text) : kind(text_kind(text)) {
+    MemorySource source(as_bytes(text));
+    profile = (kind == TextKind::PerfScript ? read_perf_script : read_folded)(source, warnings);
+  }
+
+  std::string frame_text(const Frame& frame) const {
+    std::string text(profile.strings[frame.function]);
+    if (frame.module != ModuleId::None)
+      text += formatted("@{}", profile.strings[profile.modules[frame.module].path]);
+    if (frame.line != 0) text += formatted("@{}:{}", profile.strings[frame.file], frame.line);
+    if (frame.kind == FrameKind::Kernel || frame.kind == FrameKind::Jit)
+      text += frame.kind == FrameKind::Jit ? "/j" : "/k";
+    return frame.inlined ? text + "/i" : text;
+  }
+
+  // "root;leaf WEIGHT" for each sample.
+  Lines stacks() const {
+    Lines lines;
+    for (const Sample& sample : profile.samples) {
+      std::string text;
+      for (StackId id = sample.stack; id != StackId::Empty; id = profile.stacks[id].caller)
+        text.insert(0,
+                    frame_text(profile.frames[profile.stacks[id].frame]) + (id == sample.stack ? "" : ";"));
+      lines.push_back(text + " " + weight_number(profile.events[sample.event], sample.weight));
+    }
+    return lines;
+  }
+
+  // "comm|pid/tid|cpu|event|weight" of the first sample.
+  std::string header() const {
+    const Sample& sample = profile.samples.at(0);
+    const Thread& thread = profile.threads[sample.thread];
+    return formatted("{}|{}/{}|{}|{}|{}", profile.strings[thread.name], thread.pid, thread.tid,
+                     static_cast<int16_t>(sample.cpu), profile.events[sample.event].name, sample.weight);
+  }
+
+  TextKind kind;
+  Lines warnings;
+  Profile profile;
+};
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+void expect_same_however_saved(const std::string& text) {
+  const Profile clean = Imported(text).profile;
+  for (const std::string& saved :
+       {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), replaced(text, "\n", "\n\n"),
+        replaced(text, "\n", " \t\n"), replaced(text, "\t", "        "), "\xEF\xBB\xBF" + text,
+        "My profile\n" + text, "Load test, March 2024\n\n" + text, text.substr(0, text.size() - 1)})
+    EXPECT_TRUE(Imported(saved).profile == clean) << saved;
+}
+
+TEST(Folded, ReadsNamesSuffixesAndWeights) {
+  const Imported folded(
+      "main;f(int, char) const 2;sys_[k] 3\nmain;run_[j];get_[i]\t18000000000000000000\nmain;a[0]_[x] "
+      "1\nmain;a[0]_[x] 1\n");
+  EXPECT_EQ(folded.stacks(), (Lines{"main;f(int, char) const 2;sys/k 3",
+                                    "main;run/j;get/i 18000000000000000000", "main;a[0]_[x] 2"}));
+  EXPECT_FALSE(folded.profile.info.timed);
+  EXPECT_THAT(folded.warnings, ElementsAre());
+  EXPECT_EQ(Imported("a;b 0.1\na;b 0.2\na 1.5e3\nc 25e-6\nd 0\n").stacks(),
+            (Lines{"a;b 0.3", "a 1500", "c 0.000025"}));
+  EXPECT_EQ(Imported("a;b 1\na;bc 2\na;b;c 3\na 4\nab 5\n").stacks(),
+            (Lines{"a;b 1", "a;bc 2", "a;b;c 3", "a 4", "ab 5"}));
+  EXPECT_EQ(Imported("my func 7\nmain;a 1\n").stacks(), (Lines{"my func 7", "main;a 1"}));
+}
+
+TEST(Folded, ReadsTheSameHoweverItWasSaved) { expect_same_however_saved("main;a 1\nmain;b c 2\nmain 3\n"); }
+
+TEST(Folded, CountsLinesItCannotRead) {
+  const Imported folded("a 1\n\nb -2\nc 1,5\n# note 3\nd nan\n");
+  EXPECT_EQ(folded.stacks(), Lines{"a 1"});
+  EXPECT_THAT(folded.warnings,
+              ElementsAre("skipped 4 lines that are not a folded stack; the first is line 3: b -2"));
+  EXPECT_THAT(Imported("a;b 1 2\na;c 3 4\n").warnings, ElementsAre(HasSubstr("differential")));
+}
+
+TEST(Folded, RefusesWhatIsPastItsLimits) {
+  const auto refuses = [](const std::string& text, const char* cause) {
+    EXPECT_THAT([&] { Imported{text}; }, ThrowsMessage<Error>(HasSubstr(cause)));
+  };
+  refuses("a 18000000000000000000\nb 1e18\n", "more than 64 bits");
+  refuses("a 1e400\n", "more than 64 bits");
+  refuses("a 1\n" + std::string(kMaxLineBytes * 2, 'x'), "line is longer");
+  refuses(std::string(kMaxStackDepth + 1, ';') + "a 1\n", "deeper");
+  refuses("a 1\n" + replaced(std::string(50, '\n'), "\n", "prose\n"), "most lines are not");
+}
+
+TEST(Text, KeepsEveryWeightAcrossChunksInBothForms) {
+  setenv("RC_PARAMS", "seed=1 max_success=12", 0);
+  EXPECT_TRUE(rc::check([] {
+    const auto below = [](size_t limit) { return *rc::gen::resize(100, rc::gen::inRange<size_t>(0, limit)); };
+    const Lines names = {"a", "ab", "a b", "operator->(int) const", "v<1, 2>", std::string(20'000, 'n')};
+    std::string folded, script;
+    std::map<std::string, uint64_t> expected;
+    for (size_t left = 1 + below(200); left > 0; --left) {
+      std::string stack, frames;
+      for (size_t depth = 1 + below(5); depth > 0; --depth) {
+        const std::string& name = names[below(names.size())];
+        stack += name + (depth > 1 ? ";" : "");
+        frames.insert(0, formatted("\t{:16x} {}+0x1 ([unknown])\n", below(4), name));
+      }
+      const uint64_t weight = 1 + below(1'000'000'000'000);
+      expected[stack] += weight;
+      folded += formatted("{} {}\n", stack, weight);
+      script += formatted("app {} 1.{:06}: {} cycles:\n{}\n", below(3), left, weight, frames);
+    }
+    for (const std::string& text : {folded, script}) {
+      std::map<std::string, uint64_t> found;
+      for (const std::string& line : Imported(text).stacks())
+        found[line.substr(0, line.rfind(' '))] += std::stoull(line.substr(line.rfind(' ')));
+      RC_ASSERT(found == expected);
+    }
+  }));
+}
+
+TEST(Text, NumbersLinesAcrossChunks) {
+  std::string text;
+  for (int line = 1; line < 200'000; ++line) text += "main;a 1\n";
+  EXPECT_THAT(Imported(text + "oops\n").warnings, ElementsAre(HasSubstr("line 200000: oops")));
+}
+
+TEST(PerfScript, ReadsEveryChoiceOfColumns) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"app 12 5.000001: cycles: ", "app|-1/12|-1|cycles|1"},
+      {"app 11/12 [003] 5.000000001:     250000 cpu-clock:pppH: ", "app|11/12|3|cpu-clock:pppH|250000"},
+      {"  Worker [2] 7 12 [001] 5.000001: 3 cpu_core/cycles/u:", "Worker [2] 7|-1/12|1|cpu_core/cycles/u|3"},
+      {"kworker/0:1-ev 9 5.000001: cycles:", "kworker/0:1-ev|-1/9|-1|cycles|1"},
+      {"v 1.2: x 9 5.000001: cycles:", "v 1.2: x|-1/9|-1|cycles|1"},
+      {"1234 12 5.000001: cycles:", "1234|-1/12|-1|cycles|1"},
+      {"# 1 12 5.000001: cycles:", "# 1|-1/12|-1|cycles|1"},
+      {":-1 -1/-1 [-01] 5.000001: cycles:", ":-1|-1/-1|-1|cycles|1"},
+      {"app 12 [000] 5.000001: sched:sched_switch: prev_comm=a prev_pid=1 ==> at 7.000001: next_prio=120 3",
+       "app|-1/12|0|sched:sched_switch|1"},
+      {"app 12 [000] U 2024-01-02 10:11:12.000001 5.000001: cycles:", "app|-1/12|0|cycles|1"},
+      {"app 12 5.000001:       1000 ", "app|-1/12|-1|events|1000"},
+      {"pool 1 12 cycles: ", "pool 1|-1/12|-1|cycles|1"},
+      {"app    12       1000 cycles: ", "app|-1/12|-1|cycles|1000"},
+      {"app 11/12 ", "app|11/12|-1|samples|1"},
+      {"app ", "app|-1/-1|-1|samples|1"},
+      {"", "|-1/-1|-1|samples|1"}};
+  for (const auto& [line, expected] : cases) {
+    const Imported script(line + "\n\t            12ab f (/m)\n\n" + line + "\n\t            12ab f (/m)\n");
+    EXPECT_EQ(script.header(), expected) << line;
+    EXPECT_EQ(script.profile.samples.size(), 2) << line;
+    EXPECT_THAT(script.warnings, ElementsAre()) << line;
+  }
+}
+
+TEST(PerfScript, ReadsEveryFormOfFrame) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"1a f+0x1f (/my dir (old)/lib a.so)", "f@/my dir (old)/lib a.so"},
+      {"1a f (/a (deleted))", "f@/a (deleted)"},
+      {"1a (anonymous namespace)::A<int (*)(char)>::operator->() const+0x2 (/m)",
+       "(anonymous namespace)::A<int (*)(char)>::operator->() const@/m"},
+      {"1a f(int)", "f(int)"},
+      {"1a std::function<void ()>::operator()()", "std::function<void ()>::operator()()"},
+      {"1a _ZN1a1bEi.cold+0x2 (/m+0x1a)", "a::b(int)@/m"},
+      {"1a [unknown] (/lib/libz.so.1)", "[libz.so.1]@/lib/libz.so.1"},
+      {"0 [unknown] ([unknown])", "[unknown]"},
+      {"1a JS:*f /a.js:1 (x) (/tmp/perf-7.map)", "JS:*f /a.js:1 (x)@/tmp/perf-7.map/j"},
+      {"ffffffffc0000010 nf_hook ([nf_tables])", "nf_hook@[nf_tables]/k"},
+      {"1a in+0x1 (inlined)\n\t1a host+0x1 (/m)", "host@/m;in@/m/i"},
+      {"1a alias+0x1 (inlined)\n\t2b main (/m)", "main@/m;alias"},
+      {"1a in+0x1\n  a.h:3 (inlined)\n\t1a host+0x1 (/m)\n  a.c:9\n\t2b main (/m)\n  m[2b]\n\t3c start "
+       "(/m)\n  ??:0",
+       "start@/m;main@/m;host@/m@a.c:9;in@/m@a.h:3/i"}};
+  for (const auto& [frames, expected] : cases) {
+    const Imported script("app 1 1.000000: e:\n\t" + frames + "\n");
+    EXPECT_EQ(script.stacks(), Lines{expected + " 1"});
+    EXPECT_THAT(script.warnings, ElementsAre()) << frames;
+  }
+}
+
+TEST(PerfScript, ReadsSamplesWithoutStacks) {
+  const Imported script(
+      "             app  12 1.000001:          5 cycles:            400577 f(int, long)+0x1 (/m)\n"
+      "             app  12 1.000002:          6 cycles:      7ffd00001000           40057a g (/m)\n"
+      "             app  12 1.000003:           400577 h (/m)\n"
+      "             app  12 1.000004: PERF_RECORD_LOST lost 9\n"
+      "             app  12 1.000005: syscalls:sys_enter_read: fd: 0x00000003, count: 0x00000340\n");
+  EXPECT_EQ(script.stacks(), (Lines{"f(int, long)@/m 5", "g@/m 6", "h@/m 1", " 1"}));
+  EXPECT_EQ(script.profile.events.size(), 3);
+  EXPECT_EQ(script.profile.info.lost_records, 9);
+  EXPECT_EQ(script.profile.info.duration_ns, 4000);
+}
+
+const std::string kTwoSamples =
+    "app 12 1.000001:    250000 cpu-clock: \n\t            11aa leaf+0x1 (/m)\n\t            22bb main(int) "
+    "(/m)\n\n"
+    "app 12 1.000002:    250000 cpu-clock: \n\t            22bb main(int) (/m)\n\n";
+
+TEST(PerfScript, ReadsTheSameHoweverItWasSaved) { expect_same_however_saved(kTwoSamples); }
+
+TEST(PerfScript, RejoinsALineThatPerfsWarningsSplitAtAnyByte) {
+  const Profile clean = Imported(kTwoSamples).profile;
+  for (const char* message :
+       {"Warning:\nProcessed 12 events and lost 3 chunks!\n\nCheck IO/CPU overload!\n\n",
+        "Warning:\n4 out of order events recorded.\n",
+        "Failed to open /tmp/perf-1.map, continuing without symbols\n"}) {
+    for (size_t at = 0; at <= kTwoSamples.size(); ++at) {
+      const Imported script(std::string(kTwoSamples).insert(at, message));
+      EXPECT_TRUE(script.profile == clean) << std::string(kTwoSamples).insert(at, message);
+      EXPECT_EQ(script.warnings.size(), 1);
+    }
+  }
+}
+
+TEST(PerfScript, GivesTheFramesOfADamagedHeaderToNoOtherSample) {
+  const Imported script(replaced(kTwoSamples, "1.000002:", "garbled"));
+  EXPECT_EQ(script.stacks(), Lines{"main(int)@/m;leaf@/m 250000"});
+  EXPECT_THAT(script.warnings,
+              ElementsAre(HasSubstr("2 lines that are not perf script output; the first is line 5")));
+}
+
+TEST(PerfScript, KeepsScorchsOwnMarkers) {
+  const Imported script(
+      "app 1 1.000001: 5 cpu-clock:\n\t1 f (/m)\n\t0 [cut] (/m)\n\napp 1 1.000002: 7 cpu-clock:\n\t0 "
+      "[unsampled] ([unknown])\n");
+  EXPECT_TRUE(is_cut(script.profile.samples.at(0).end));
+  EXPECT_EQ(script.profile.samples.at(1).count, 0);
+  EXPECT_EQ(script.profile.events.at(0).unit, Unit::Nanoseconds);
+}
+
+TEST(Text, TellsOtherContentFromBothKinds) {
+  for (const std::string_view other : {"", "just prose\n", "{\n  \"endValue\": 14\n}", "<?xml version 1\n"})
+    EXPECT_EQ(text_kind(other), TextKind::Unknown) << other;
+  EXPECT_EQ(text_kind("add 1\ndead;beef 2\nface (/a.py:1) 3\n"), TextKind::Folded);
+}
+
+}  // namespace
+}  // namespace scorch::importers
