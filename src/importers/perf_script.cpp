@@ -85,7 +85,13 @@ class ScriptParser final : public ChunkParser {
     return *id;
   }
 
-  void add(Kind kind, size_t item) { lines_.push_back({kind, index_, static_cast<uint32_t>(item)}); }
+  void add(Kind kind, size_t item) {
+    // Field by field: a whole copy would wait for these narrow stores.
+    Line& line = lines_.emplace_back();
+    line.kind = kind;
+    line.index = index_;
+    line.item = static_cast<uint32_t>(item);
+  }
   void add_text(Kind kind, std::string_view text) {
     add(kind, texts_.size());
     texts_.push_back(text);

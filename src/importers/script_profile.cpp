@@ -30,6 +30,22 @@ FrameKind kind_of(const FrameLine& line) {
                                                                                  : FrameKind::User;
 }
 
+// perf often demangles Rust as if it were C++, which leaves the escapes and the hash. Mangled again, such a
+// name is one that the demangler knows.
+std::string shown_name(std::string_view symbol) {
+  constexpr size_t kHashBytes = sizeof "::h0123456789abcdef" - 1;
+  const std::string_view path = symbol.substr(0, symbol.size() - std::min(symbol.size(), kHashBytes));
+  const std::string_view hash = symbol.substr(path.size());
+  if (path.empty() || !hash.starts_with("::h") || !parse_integer<uint64_t>(hash.substr(3), 16))
+    return function_name(symbol);
+  if (path.find('$') == path.npos) return std::string(path);
+  std::string mangled = "_ZN";
+  for (const std::string_view part : split(symbol, ':'))
+    if (!part.empty()) mangled += formatted("{}{}", part.size(), part);
+  std::string name = function_name(mangled += 'E');
+  return name == mangled ? std::string(path) : name;
+}
+
 Unit unit_of(const HeaderLine& header) {
   if (!header.period || header.event == "samples") return Unit::Samples;
   const std::string_view name = header.event.substr(0, header.event.find_first_of(":/"));
@@ -51,7 +67,7 @@ FrameId ScriptProfile::intern(const FrameLine& line) {
         builder_.intern(module.starts_with('[') ? std::string(module) : formatted("[{}]", module));
   } else if (frame.function = builder_.intern(line.symbol); frame.kind != FrameKind::Jit) {
     const auto [known, is_new] = function_of_symbol_.try_emplace(frame.function);
-    if (is_new) known->second = builder_.intern(function_name(line.symbol));
+    if (is_new) known->second = builder_.intern(shown_name(line.symbol));
     frame.function = known->second;
   }
   return builder_.intern(frame);

@@ -180,6 +180,8 @@ TEST(PerfScript, ReadsEveryFormOfFrame) {
       {"1a f(int)", "f(int)"},
       {"1a std::function<void ()>::operator()()", "std::function<void ()>::operator()()"},
       {"1a _ZN1a1bEi.cold+0x2 (/m+0x1a)", "a::b(int)@/m"},
+      {"1a _$LT$a..B$u20$as$u20$c..D$GT$::f::h0123456789abcdef+0x1 (/m)", "<a::B as c::D>::f@/m"},
+      {"1a a::B<T>::f::h0123456789abcdef (/m)", "a::B<T>::f@/m"},
       {"1a [unknown] (/lib/libz.so.1)", "[libz.so.1]@/lib/libz.so.1"},
       {"0 [unknown] ([unknown])", "[unknown]"},
       {"1a JS:*f /a.js:1 (x) (/tmp/perf-7.map)", "JS:*f /a.js:1 (x)@/tmp/perf-7.map/j"},

@@ -34,8 +34,14 @@ std::map<std::string, uint64_t> shapes(const Profile& profile, bool has_thread_f
   for (const Sample& sample : profile.samples) {
     if (sample.event != EventId{}) continue;
     std::string shape;
-    for (StackId id = sample.stack; id != StackId::Empty; id = profile.stacks[id].caller)
-      shape += "ukj"[index_of(profile.frames[profile.stacks[id].frame].kind)];
+    for (StackId id = sample.stack; id != StackId::Empty; id = profile.stacks[id].caller) {
+      const Frame& frame = profile.frames[profile.stacks[id].frame];
+      // The reference takes the vDSO for the kernel.
+      if (profile.strings[frame.function].starts_with("__vdso_"))
+        shape += 'u';
+      else
+        shape += "ukj"[index_of(frame.kind)];
+    }
     if (has_thread_frame) shape.pop_back();
     weights[shape] += sample.weight;
   }
