@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <deque>
 
 #include "folded_line.h"
 #include "scorch/base/error.h"
@@ -138,11 +139,15 @@ class FoldedParser final : public ChunkParser {
     lines_.clear();
     fresh_names_.clear();
     name_ends_.clear();
+    rewritten_.clear();
     previous_ = {};
     uint32_t index = 0;
     for (; !text.empty(); ++index) {
       const std::string_view line = take_line(text);
-      if (const auto folded = parse_folded_line(line)) {
+      auto folded = parse_folded_line(line);
+      if (auto plain = folded ? std::nullopt : without_copying_marks(line))
+        folded = parse_folded_line(rewritten_.emplace_back(std::move(*plain)));
+      if (folded) {
         const uint32_t shared = split(folded->stack);
         lines_.push_back({folded->weight, line, index, shared, static_cast<uint32_t>(name_ends_.size())});
       } else if (!without_trailing_blanks(line).empty()) {
@@ -225,6 +230,7 @@ class FoldedParser final : public ChunkParser {
   std::string_view previous_;
   std::vector<size_t> name_ends_;  // in previous_
   std::vector<Line> lines_;
+  std::deque<std::string> rewritten_;
   std::vector<uint32_t> fresh_names_;  // of each line in turn, past those it shares
   std::vector<StackId> path_{StackId::Empty};
 };

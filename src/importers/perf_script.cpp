@@ -16,7 +16,7 @@ class ScriptParser final : public ChunkParser {
     lines_.clear();
     headers_.clear();
     texts_.clear();
-    rejoined_.clear();
+    rewritten_.clear();
     for (index_ = 0; !text.empty(); ++index_) {
       const std::string_view line = take_line(text);
       if (interrupted_.empty())
@@ -116,8 +116,8 @@ class ScriptParser final : public ChunkParser {
     headers_.push_back(header);
   }
 
-  void classify(const std::string_view raw) {
-    const std::string_view line = without_trailing_blanks(raw);
+  void classify(std::string_view line, bool may_rewrite = true) {
+    line = without_trailing_blanks(line);
     if (line.empty()) return add(Kind::Blank, 0);
     if (is_blank(line.front())) {
       if (const uint32_t known = frame_index_.find(line); known != TextIndex::kAbsent)
@@ -133,6 +133,8 @@ class ScriptParser final : public ChunkParser {
       if (const auto header = parse_timed_header(line)) return add_header(*header, line);
     if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
     if (const auto frame = learn_frame(line)) return add(Kind::Frame, *frame);
+    if (auto plain = may_rewrite ? without_copying_marks(line) : std::nullopt)
+      return classify(rewritten_.emplace_back(std::move(*plain)), false);
     if (parse_source_line(line)) {
       const std::string_view copy = source_index_.add(line);
       add(Kind::Source, sources_.size());
@@ -162,7 +164,7 @@ class ScriptParser final : public ChunkParser {
     if (find_perf_message(without_trailing_blanks(line)) != line.npos || !is_whole(joined) || is_prose(line))
       return add_text(Kind::Message, line);
     interrupted_ = {};
-    classify(rejoined_.emplace_back(std::move(joined)));
+    classify(rewritten_.emplace_back(std::move(joined)));
   }
 
   static bool is_prose(std::string_view line) {
@@ -182,7 +184,7 @@ class ScriptParser final : public ChunkParser {
   std::vector<Header> headers_;
   std::vector<std::string_view> texts_;
   std::string_view interrupted_;
-  std::deque<std::string> rejoined_;
+  std::deque<std::string> rewritten_;
 };
 
 }  // namespace

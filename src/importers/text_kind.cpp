@@ -17,7 +17,8 @@ TextKind text_kind(std::string_view start) {
   while (!start.empty() && script_lines + folded_lines < kLinesToJudge) {
     const std::string_view whole = start.substr(0, start.find_first_of("\r\n"));
     start.remove_prefix(std::min(whole.size() + 1, start.size()));
-    const std::string_view line = without_trailing_blanks(whole);
+    const std::optional<std::string> plain = without_copying_marks(whole);
+    const std::string_view line = without_trailing_blanks(plain ? *plain : whole);
     const auto folded = parse_folded_line(line);
     if (line.starts_with("# ========") || parse_timed_header(line))
       ++script_lines;

@@ -110,6 +110,22 @@ void parse_in_chunks(ByteSource& source, const std::function<std::unique_ptr<Chu
   });
 }
 
+std::optional<std::string> without_copying_marks(std::string_view line) {
+  std::string plain;
+  for (std::string_view rest = line; !rest.empty();) {
+    if (rest.starts_with("\xC2\xA0")) {
+      plain += ' ';
+      rest.remove_prefix(2);
+    } else if (rest.starts_with("\x1B[")) {
+      rest.remove_prefix(std::min(rest.find_first_not_of("0123456789;", 2), rest.size() - 1) + 1);
+    } else {
+      plain += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  return plain.size() < line.size() ? std::optional(std::move(plain)) : std::nullopt;
+}
+
 void UnreadLines::add(uint64_t number, std::string_view text) {
   constexpr size_t kShownBytes = 100;
   ++count_;

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,10 @@ inline std::string_view take_line(std::string_view& text) {
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return line;
 }
+
+// For a line that could not be read: the same without the no-break spaces and colour codes that copying from
+// a web page or a terminal leaves. Empty if it has none.
+std::optional<std::string> without_copying_marks(std::string_view line);
 
 // Each thread has one.
 class ChunkParser {

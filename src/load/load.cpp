@@ -71,10 +71,11 @@ void load_text(Input& input, Loaded& loaded) {
     const std::string_view start = trim(as_text(input.peek(0)));
     if (start.empty() && !input.is_cut()) fail("it is empty");
     constexpr size_t kShownBytes = 60;
-    fail(
-        "it is not a profile, a capture, perf.data, perf script text or folded text (\"a;b;c 12\")\nit "
-        "starts: {}",
-        printable(start.substr(0, std::min(start.find_first_of("\r\n"), kShownBytes))));
+    const bool is_binary = start.find('\0') != start.npos;
+    fail("it is not a profile, a capture or perf.data, and {}\nit starts: {}",
+         is_binary ? "its NUL bytes show that it is not text"
+                   : "no line is perf script text or a folded stack (a;b;c 12)",
+         printable(start.substr(0, std::min(start.find_first_of("\r\n"), kShownBytes))));
   }
   const bool is_folded = kind == importers::TextKind::Folded;
   loaded.kind = is_folded ? InputKind::Folded : InputKind::PerfScript;

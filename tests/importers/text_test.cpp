@@ -68,9 +68,10 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 void expect_same_however_saved(const std::string& text) {
   const Profile clean = Imported(text).profile;
   for (const std::string& saved :
-       {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), replaced(text, "\n", "\n\n"),
-        replaced(text, "\n", " \t\n"), replaced(text, "\t", "        "), "\xEF\xBB\xBF" + text,
-        "My profile\n" + text, "Load test, March 2024\n\n" + text, text.substr(0, text.size() - 1)})
+       {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), replaced(text, " ", "\xC2\xA0"),
+        replaced(text, "\n", "\n\n"), replaced(text, "\n", " \t\n"), replaced(text, "\t", "        "),
+        "\xEF\xBB\xBF" + text, "My profile\n" + text, "Load test, March 2024\n\n" + text,
+        text.substr(0, text.size() - 1)})
     EXPECT_TRUE(Imported(saved).profile == clean) << saved;
 }
 
@@ -92,6 +93,7 @@ TEST(Folded, ReadsNamesSuffixesAndWeights) {
 TEST(Folded, ReadsTheSameHoweverItWasSaved) { expect_same_however_saved("main;a 1\nmain;b c 2\nmain 3\n"); }
 
 TEST(Folded, CountsLinesItCannotRead) {
+  EXPECT_EQ(Imported("\x1B[1;31ma;b 1\x1B[0m\n").stacks(), Lines{"a;b 1"});
   const Imported folded("a 1\n\nb -2\nc 1,5\n# note 3\nd nan\n");
   EXPECT_EQ(folded.stacks(), Lines{"a 1"});
   EXPECT_THAT(folded.warnings,
