@@ -133,6 +133,7 @@ class ScriptParser final : public ChunkParser {
       if (const auto header = parse_timed_header(line)) return add_header(*header, line);
     if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
     if (const auto frame = learn_frame(line)) return add(Kind::Frame, *frame);
+    if (is_extra_detail(line)) return;
     if (auto plain = may_rewrite ? without_copying_marks(line) : std::nullopt)
       return classify(rewritten_.emplace_back(std::move(*plain)), false);
     if (parse_source_line(line)) {

@@ -114,6 +114,24 @@ void parse_trailing_columns(std::string_view text, HeaderLine& header) {
   header.rest = text.substr(word.size());
 }
 
+// The first colon that ends a word other than a number.
+size_t event_end(std::string_view line) {
+  size_t colon = line.find(':');
+  for (; colon != line.npos; colon = line.find(':', colon + 1)) {
+    const bool ends_word = colon + 1 == line.size() || is_blank(line[colon + 1]);
+    if (ends_word && !is_made_of(last_word(line.substr(0, colon)), "0123456789.")) break;
+  }
+  return colon;
+}
+
+// Instruction bytes and registers, which follow the frame or have a line of their own.
+std::string_view without_machine_state(std::string_view text) {
+  if (text.ends_with(')')) return text;
+  for (const std::string_view label : {" ilen: ", " insn: ", " ABI:"})
+    text = text.substr(0, text.find(label));
+  return without_trailing_blanks(text);
+}
+
 // Both a symbol and a path may hold brackets, but a path starts with a slash or a square one.
 size_t module_start(std::string_view text) {
   if (!text.ends_with(')')) return text.npos;
@@ -155,15 +173,13 @@ std::optional<HeaderLine> parse_timed_header(std::string_view line) {
 std::optional<HeaderLine> parse_untimed_header(std::string_view line) {
   HeaderLine header;
   std::string_view columns = without_leading_blanks(line);
-  if (const size_t colon =
-          columns.ends_with(':') ? std::min(columns.find(": "), columns.size() - 1) : columns.find(": ");
-      colon != columns.npos) {
+  if (const size_t colon = event_end(columns); colon != columns.npos) {
     header.rest = columns.substr(colon + 1);
     header.event = last_word(columns.substr(0, colon));
     columns = before_word(columns.substr(0, colon), header.event);
-  } else if (const std::string_view frame = sampled_frame_text(columns); frame.size() < columns.size()) {
+  } else if (const std::string_view frame = sampled_frame_text(columns); frame.data() != columns.data()) {
     header.rest = frame;
-    columns = before_word(columns, frame);
+    columns = without_trailing_blanks(columns.substr(0, frame.data() - columns.data()));
   }
   // Only its width tells a period from a thread id.
   const std::string_view word = last_word(columns);
@@ -219,7 +235,16 @@ std::optional<SourceLine> parse_source_line(std::string_view line) {
   return std::nullopt;
 }
 
+bool is_frame_of_its_own(std::string_view line) {
+  return line.starts_with(' ') && line.find(' ', line.find_first_not_of(' ')) == kAddressWidth + 1;
+}
+
+bool is_extra_detail(std::string_view line) {
+  return line.starts_with("PERF_RECORD_") || line.starts_with('|') || without_machine_state(line).empty();
+}
+
 std::string_view sampled_frame_text(std::string_view rest) {
+  rest = without_machine_state(rest);
   // A payload or a data address may come first, so this is the last number that fills an address column.
   std::string_view text = rest.substr(0, module_start(rest));
   for (text = without_trailing_blanks(text); !text.empty();) {

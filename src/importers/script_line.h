@@ -39,6 +39,11 @@ std::optional<HeaderLine> parse_untimed_header(std::string_view line);
 std::optional<FrameLine> parse_frame_line(std::string_view line);
 std::optional<SourceLine> parse_source_line(std::string_view line);
 
+// Whether a frame is laid out as a sample without a stack is, when no other column is printed.
+bool is_frame_of_its_own(std::string_view line);
+// Source code, registers and the like, which add nothing to a profile.
+bool is_extra_detail(std::string_view line);
+
 // The part of HeaderLine::rest that may be a frame.
 std::string_view sampled_frame_text(std::string_view rest);
 

@@ -81,7 +81,7 @@ void ScriptProfile::add_header(const HeaderLine& header, std::optional<FrameId> 
   close_sample();
   after_blank_ = in_message_ = false;
   const std::string_view rest = without_leading_blanks(header.rest);
-  if (rest.starts_with("PERF_RECORD_") || text.starts_with("PERF_RECORD_")) {
+  if (rest.starts_with("PERF_RECORD_")) {
     if (rest.starts_with("PERF_RECORD_LOST lost "))
       builder_.profile().info.lost_records +=
           parse_integer<uint64_t>(rest.substr(rest.rfind(' ') + 1)).value_or(0);
@@ -98,15 +98,14 @@ void ScriptProfile::add_header(const HeaderLine& header, std::optional<FrameId> 
   sample_.text = is_certain ? "" : text;
 }
 
-bool ScriptProfile::admit_frame(uint64_t number, std::string_view text) {
+void ScriptProfile::add_stray_frame(FrameId frame, uint64_t number, std::string_view text) {
   if (open_) fail("at line {}, a stack is deeper than the limit of {} frames", number, kMaxStackDepth);
-  if (seen_header_) {
-    unread_.add(number, text);
-    return false;
-  }
+  if (seen_header_) return unread_.add(number, text);
   // With `-F ip,sym` a sample is its frames alone.
   sample_ = {};
-  return open_ = true;
+  open_ = true;
+  add_frame(frame, number, text);
+  if (is_frame_of_its_own(text)) close_sample();
 }
 
 void ScriptProfile::add_source(const SourceLine& source, uint64_t number, std::string_view text) {

@@ -19,9 +19,8 @@ class ScriptProfile {
   void add_header(const HeaderLine& header, std::optional<FrameId> sampled, uint64_t number,
                   std::string_view text);
   void add_frame(FrameId frame, uint64_t number, std::string_view text) {
-    if (!open_ || leaves_.size() == kMaxStackDepth) [[unlikely]] {
-      if (!admit_frame(number, text)) return;
-    }
+    if (!open_ || leaves_.size() == kMaxStackDepth) [[unlikely]]
+      return add_stray_frame(frame, number, text);
     leaves_.push_back(frame);
     after_blank_ = in_message_ = false;
   }
@@ -46,7 +45,7 @@ class ScriptProfile {
     StackId stack{};
   };
 
-  bool admit_frame(uint64_t number, std::string_view text);
+  void add_stray_frame(FrameId frame, uint64_t number, std::string_view text);
   void close_sample();
   void settle_inlined_frames();
   StackId intern_stack(ThreadId thread);

@@ -160,6 +160,7 @@ TEST(PerfScript, ReadsEveryChoiceOfColumns) {
        "app|-1/12|0|sched:sched_switch|1"},
       {"app 12 [000] U 2024-01-02 10:11:12.000001 5.000001: cycles:", "app|-1/12|0|cycles|1"},
       {"app 12 5.000001:       1000 ", "app|-1/12|-1|events|1000"},
+      {"w 2: x 12 cycles: ", "w 2: x|-1/12|-1|cycles|1"},
       {"pool 1 12 cycles: ", "pool 1|-1/12|-1|cycles|1"},
       {"app    12       1000 cycles: ", "app|-1/12|-1|cycles|1000"},
       {"app 11/12 ", "app|11/12|-1|samples|1"},
@@ -211,6 +212,11 @@ TEST(PerfScript, ReadsSamplesWithoutStacks) {
   EXPECT_EQ(script.profile.events.size(), 3);
   EXPECT_EQ(script.profile.info.lost_records, 9);
   EXPECT_EQ(script.profile.info.duration_ns, 4000);
+  EXPECT_EQ(Imported("           400577 f\n           400578 g\n").stacks(), (Lines{"f 1", "g 1"}));
+  const Imported detailed(
+      "app 1 1.000001: e:            400577 f (/m) ilen: 1 insn: c3\n ABI:2 AX:0x1\n|7  return;\n");
+  EXPECT_EQ(detailed.stacks(), Lines{"f@/m 1"});
+  EXPECT_THAT(detailed.warnings, ElementsAre());
 }
 
 const std::string kTwoSamples =
