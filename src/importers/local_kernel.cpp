@@ -4,7 +4,6 @@
 
 #include "scorch/base/files.h"
 #include "scorch/base/text.h"
-#include "scorch/capture/kernel_symbols.h"
 
 namespace scorch::importers {
 namespace {
@@ -42,9 +41,16 @@ void LocalKernel::add_mapping(const capture::Mapping& mapping) {
         read_file("/sys/kernel/notes").value_or("").find(as_text(mapping.build_id)) != std::string::npos;
 }
 
-void LocalKernel::write_symbols(capture::RecordSink& sink) const {
-  if (addresses_.empty() || !same_build_ || anchor_.empty()) return;
-  const auto symbols = capture::KernelSymbols::of_this_kernel();
+void LocalKernel::add_addresses(std::span<const uint64_t> chain) {
+  if (chain.empty() || !same_build_ || anchor_.empty()) return;
+  if (!symbols_.valid())
+    symbols_ = std::async(std::launch::async | std::launch::deferred, capture::KernelSymbols::of_this_kernel);
+  addresses_.insert(chain.begin(), chain.end());
+}
+
+void LocalKernel::write_symbols(capture::RecordSink& sink) {
+  if (!symbols_.valid()) return;
+  const capture::KernelSymbols symbols = symbols_.get();
   if (symbols.address_of(anchor_) != anchor_address_) return;
 
   // A module may have been loaded again since, elsewhere. A line is: NAME SIZE USES USERS STATE 0xADDRESS

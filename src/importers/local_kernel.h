@@ -2,11 +2,11 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <future>
 #include <string>
-#include <vector>
 
 #include "perf_header.h"
-#include "scorch/capture/records.h"
+#include "scorch/capture/kernel_symbols.h"
 
 namespace scorch::importers {
 
@@ -17,11 +17,9 @@ class LocalKernel {
   explicit LocalKernel(const PerfHeader& header);
 
   void add_mapping(const capture::Mapping& mapping);
-  void add_addresses(std::span<const uint64_t> chain) {
-    if (same_release_) addresses_.insert(chain.begin(), chain.end());
-  }
+  void add_addresses(std::span<const uint64_t> chain);
 
-  void write_symbols(capture::RecordSink& sink) const;
+  void write_symbols(capture::RecordSink& sink);
 
  private:
   bool same_release_ = false;
@@ -30,6 +28,7 @@ class LocalKernel {
   uint64_t anchor_address_ = 0;
   absl::flat_hash_set<std::pair<std::string, uint64_t>> modules_;  // name and address
   absl::flat_hash_set<uint64_t> addresses_;
+  std::future<capture::KernelSymbols> symbols_;  // read while the samples are
 };
 
 }  // namespace scorch::importers
