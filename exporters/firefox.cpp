@@ -52,13 +52,15 @@ class FirefoxWriter {
         write_stacks();
         write_frames();
         write_functions();
-        write_resources();
         empty_table("nativeSymbols", {"libIndex", "address", "name", "functionSize"});
         table("sources", files_.used(), [&] {
           json_.array("filename", files_.used(), [&](StringId file) { return strings_(file); });
           constant("uuid", files_.used(), nullptr);
         });
-        json_.array("stringArray", strings_.used(), [&](StringId id) { return profile_.strings[id]; });
+        std::vector<std::string_view> strings;
+        for (const StringId id : strings_.used()) strings.push_back(profile_.strings[id]);
+        write_resources(strings);
+        json_.array("stringArray", strings, [](std::string_view text) { return text; });
       });
       json_.array("libs", modules_.used(), [&](ModuleId id) { write_library(profile_.modules[id]); });
       json_.empty_array("pages");
@@ -101,6 +103,8 @@ class FirefoxWriter {
                              "sourceCodeIsNotOnSearchfox"}) {
       json_.field(flag, true);
     }
+    json_.field("sampleUnits",
+                [&] { json_.raw(R"({"time":"ms","eventDelay":"ms","threadCPUDelta":"µs"})"); });
     json_.empty_array("markerSchema");
     json_.array("categories", kFirefoxColours, [&](const auto& category) {
       json_.object([&] {
@@ -153,6 +157,10 @@ class FirefoxWriter {
       is_time ? json_.value(weight_value(event, sample->weight) / 1e6)
               : json_.raw(weight_number(event, sample->weight));
     });
+    if (is_time && profile_.info.timed) {
+      json_.array("threadCPUDelta", samples,
+                  [&](const Sample* sample) { return is_waiting(*sample) ? 0 : sample->weight / 1000; });
+    }
     double untimed_ms = 0;
     json_.array("time", samples, [&](const Sample* sample) {
       return profile_.info.timed ? to_ms(sample->time_ns) : untimed_ms++;
@@ -163,6 +171,11 @@ class FirefoxWriter {
         stacks_(path_.stack(depth));
       return stack_number(sample->stack);
     });
+  }
+
+  bool is_waiting(const Sample& sample) const {
+    return sample.stack != StackId::Empty &&
+           profile_.frames[profile_.stacks[sample.stack].frame].kind == FrameKind::Waiting;
   }
 
   std::optional<uint32_t> stack_number(StackId stack) {
@@ -222,12 +235,15 @@ class FirefoxWriter {
     });
   }
 
-  void write_resources() {
+  void write_resources(std::vector<std::string_view>& strings) {
     constexpr int kLibraryResource = 1;
     const auto& modules = modules_.used();
     table("resourceTable", modules, [&] {
       json_.array("lib", modules, [&](ModuleId id) { return modules_(id); });
-      json_.array("name", modules, [&](ModuleId id) { return strings_(profile_.modules[id].path); });
+      json_.array("name", modules, [&](ModuleId id) {
+        strings.push_back(base_name(profile_.strings[profile_.modules[id].path]));
+        return strings.size() - 1;
+      });
       constant("type", modules, kLibraryResource);
       constant("host", modules, nullptr);
     });

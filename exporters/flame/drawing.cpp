@@ -37,15 +37,25 @@ std::string cut_to(std::string_view text, size_t cells) {
   return std::string(start_that_fits(text, cells - 1)) + "…";
 }
 
-// A C++ name gives up its parameters, template arguments and outer scopes before its end is cut.
+// Of "java/" or "std::" at the start of a name.
+size_t outer_scope_size(std::string_view name) {
+  const auto is_word = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+  };
+  const auto word = static_cast<size_t>(std::find_if_not(name.begin(), name.end(), is_word) - name.begin());
+  if (word > 0 && name.substr(word).starts_with('/')) return word + 1;
+  const size_t colons = name.find("::");
+  return colons == std::string_view::npos ? 0 : colons + 2;
+}
+
+// A name gives up its parameters, template arguments and outer scopes before its end is cut.
 std::string fitted_name(const std::string& name, size_t cells) {
   if (name.size() <= cells) return name;
   std::string text(without_parameters(name));
   if (text.size() > cells) text = replace_template_arguments(text, 1, "<>");
-  for (size_t scope; text.size() > cells && (scope = text.find("::")) != std::string::npos;) {
-    text.erase(0, scope + 2);
-  }
-  return cut_to(text, cells);
+  std::string_view rest = text;
+  while (rest.size() > cells && outer_scope_size(rest) > 0) rest.remove_prefix(outer_scope_size(rest));
+  return cut_to(rest, cells);
 }
 
 // A line of the picture: one depth, or a band that stands for several.

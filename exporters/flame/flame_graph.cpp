@@ -57,13 +57,13 @@ void add_graph_boxes(const Profile& profile, EventId event, bool reversed, Pictu
   place_side_by_side(picture.boxes);
 }
 
-std::string weight_note(const Picture& picture, const FlameOptions& options) {
+std::string summary_of(const Picture& picture, const Quality& quality) {
   const Event& event = picture.event;
-  std::string note = weight_text(event, picture.boxes[0].width);
-  if (event.unit == Unit::Nanoseconds || event.unit == Unit::Bytes) note += " of " + event.name;
-  if (options.chart) note += ", each thread in time order";
-  if (options.reversed) note += ", stacks merged from their leaves";
-  return note;
+  const std::string weight = weight_text(event, picture.boxes[0].width);
+  const std::string line = quality_line(quality);
+  if (line.starts_with(weight)) return line;
+  const bool names_event = event.unit == Unit::Nanoseconds || event.unit == Unit::Bytes;
+  return formatted("{}{}; {}", weight, names_event ? " of " + event.name : "", line);
 }
 
 Label change_label(const DiffNode& node) {
@@ -150,7 +150,9 @@ Quality write_flame_graph(const Profile& profile, EventId event, const FlameOpti
   });
   picture.title = options.title.empty() ? profile.info.command : options.title;
   if (picture.title.empty()) picture.title = options.chart ? "Flame chart" : "Flame graph";
-  picture.notes.push_back(weight_note(picture, options) + "; " + quality_line(quality));
+  picture.notes.push_back(summary_of(picture, quality));
+  if (options.chart) picture.notes.emplace_back("Each thread's samples run from left to right in time order");
+  if (options.reversed) picture.notes.emplace_back("Reversed: each function leads to its callers");
   if (!profile.totals.empty()) picture.notes.push_back("Whole run: " + totals_line(profile.totals));
   picture.notes.insert(picture.notes.end(), profile.info.notes.begin(), profile.info.notes.end());
   write_svg(picture, options, out);

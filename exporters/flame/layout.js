@@ -71,7 +71,7 @@ function layOut(picture, zoom, pixels, unfolded) {
 }
 
 /**
- * A C++ name gives up its parameters, template arguments and outer scopes before its end is cut.
+ * A name gives up its parameters, template arguments and outer scopes before its end is cut.
  * @param {string} name @param {number} cells
  */
 function fittedName(name, cells) {
@@ -82,7 +82,8 @@ function fittedName(name, cells) {
     text = text.replace(/(?<!operator<?)<[^<>]*>/g, '\0');
   }
   text = text.replaceAll('\0', '<>');
-  while (text.length > cells && text.includes('::')) text = text.slice(text.indexOf('::') + 2);
+  const outerScope = /^(?:[\w.-]+\/|.*?::)/;
+  while (text.length > cells && outerScope.test(text)) text = text.replace(outerScope, '');
   return cutTo(text, cells);
 }
 
