@@ -1,0 +1,1 @@
+scorch_test(export_cli LIBS scorch_profile NEEDS scorch)

@@ -1,0 +1,34 @@
+import {execFileSync} from 'node:child_process';
+import {mkdtempSync, rmSync, writeFileSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+import {fileURLToPath} from 'node:url';
+import {chromium} from 'playwright-core';
+
+/** 100 ms of a made-up program, described in tests/profile/example_profiles.h. */
+export const SHOP = fileURLToPath(new URL('../profile/version1.data', import.meta.url));
+
+export const folder = mkdtempSync(join(tmpdir(), 'scorch-js-'));
+process.on('exit', () => rmSync(folder, {recursive: true}));
+
+/** Returns the file's path. @param {string} name @param {string | Buffer} content */
+export function write(name, content) {
+  writeFileSync(join(folder, name), content);
+  return join(folder, name);
+}
+
+/** Runs scorch with `-o name`, and returns that file's path. @param {string} name @param {string[]} words */
+export function scorch(name, ...words) {
+  execFileSync(process.env.SCORCH ?? 'scorch', [...words, '-o', name], {cwd: folder, stdio: 'pipe'});
+  return join(folder, name);
+}
+
+/** An offline browser. */
+export async function openBrowser() {
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
+  });
+  const context = await browser.newContext({viewport: {width: 1200, height: 700}, offline: true});
+  return {browser, page: await context.newPage()};
+}
