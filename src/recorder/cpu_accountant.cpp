@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scorch/base/clock.h"
+
 namespace scorch::recorder {
 namespace {
 
@@ -9,33 +11,44 @@ namespace {
 constexpr uint64_t kMostExitWeightNs = 10'000'000;
 constexpr size_t kMostExitsKept = size_t{1} << 18;
 
+// Readings pay above this many switches a second, plus the cost of reading each thread, plus the harm of
+// missing the end of each one that exits.
+constexpr uint64_t kCheapSwitchRate = 5000;
+constexpr uint64_t kSwitchesPerThreadRead = 60;
+constexpr uint64_t kSwitchesPerExit = 300;
+
 }  // namespace
 
 void CpuAccountant::write(const capture::Record& record) {
+  if (!paused_) observe(record);
+  if (settings_.keep_switches || !std::holds_alternative<capture::Switch>(record)) next_.write(record);
+}
+
+void CpuAccountant::observe(const capture::Record& record) {
   if (const auto* change = std::get_if<capture::Switch>(&record)) {
-    if (!paused_) on_switch(*change);
-    if (!keep_switches_) return;
-  } else if (paused_) {
-    // Only samplers are paused: forks and exits still come.
+    if (!uses_readings_) on_switch(*change);
   } else if (const auto* sample = std::get_if<capture::Sample>(&record)) {
-    if (!sample->blocking) seen_running(sample->task, sample->time_ns);
+    if (sample->blocking) return;
+    Thread& thread = seen_running(sample->task, sample->time_ns);
+    if (uses_readings_ && sample->event == settings_.clock) thread.sampled_ns += sample->period;
   } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
-    threads_.try_emplace(fork->task.tid, Thread{fork->task.pid});
-  } else if (const auto* comm = std::get_if<capture::Comm>(&record); comm != nullptr && comm->exec) {
-    on_exec(*comm);
+    if (settings_.inherited)
+      threads_.try_emplace(fork->task.tid, Thread{.pid = fork->task.pid, .reading_ns = 0});
+  } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+    if (comm->exec && settings_.inherited) on_exec(*comm);
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     on_exit(*exit);
   } else if (std::holds_alternative<capture::Lost>(record)) {
     // Any thread may have left the CPU unseen.
-    resumed_ns_ = 0;
-    for (auto& [tid, thread] : threads_) thread.running_since_ns = 0;
+    for (auto& [tid, thread] : threads_) thread.running_since_ns = thread.unseen_since_ns = 0;
   }
-  next_.write(record);
 }
 
 CpuAccountant::Thread& CpuAccountant::seen_running(capture::Task task, uint64_t time_ns) {
-  Thread& thread = threads_.try_emplace(task.tid, Thread{task.pid, resumed_ns_}).first->second;
-  if (thread.running_since_ns == 0) thread.running_since_ns = time_ns;
+  Thread& thread = threads_.try_emplace(task.tid, Thread{task.pid}).first->second;
+  const uint64_t unseen_since_ns = std::exchange(thread.unseen_since_ns, 0);
+  if (thread.running_since_ns == 0 && !uses_readings_)
+    thread.running_since_ns = unseen_since_ns != 0 ? unseen_since_ns : time_ns;
   return thread;
 }
 
@@ -43,6 +56,7 @@ void CpuAccountant::on_switch(const capture::Switch& change) {
   Thread& thread = seen_running(change.task, change.time_ns);
   if (change.out) thread.unwritten_ns += change.time_ns - std::min(thread.running_since_ns, change.time_ns);
   thread.running_since_ns = change.out ? 0 : change.time_ns;
+  switches_ += change.out;
 }
 
 void CpuAccountant::on_exec(const capture::Comm& comm) {
@@ -50,22 +64,24 @@ void CpuAccountant::on_exec(const capture::Comm& comm) {
   // end.
   if (!threads_.contains(comm.task.tid)) {
     for (auto& [tid, thread] : threads_) {
-      if (thread.pid != comm.task.pid) continue;
-      flush_thread(tid, thread, comm.time_ns);
-      thread.running_since_ns = 0;
+      if (thread.pid == comm.task.pid) flush_thread(tid, thread, comm.time_ns);
     }
-    threads_[comm.task.tid] = {comm.task.pid};
+    std::erase_if(threads_, [&](const auto& entry) { return entry.second.pid == comm.task.pid; });
   }
   seen_running(comm.task, comm.time_ns);
 }
 
 void CpuAccountant::on_exit(const capture::Exit& exit) {
-  auto node = threads_.extract(exit.task.tid);
-  if (!node) return;
-  flush_thread(exit.task.tid, node.mapped(), exit.time_ns);
-  if (exit.task.tid == exit.task.pid && exited_.size() < kMostExitsKept)
-    exited_.push_back(
-        {exit.task.pid, static_cast<uint32_t>(std::min(node.mapped().written_ns, kMostExitWeightNs))});
+  if (!threads_.contains(exit.task.tid)) return;
+  Thread& thread = seen_running(exit.task, exit.time_ns);
+  thread.unwritten_ns += thread.sampled_ns;
+  flush_thread(exit.task.tid, thread, exit.time_ns);
+  uint64_t weight_ns = exit.task.tid == exit.task.pid ? std::min(thread.written_ns, kMostExitWeightNs) : 0;
+  if (uses_readings_) weight_ns += thread.last_rise_ns - std::min(thread.sampled_ns, thread.last_rise_ns);
+  if (weight_ns != 0 && exited_.size() < kMostExitsKept)
+    exited_.push_back({exit.task.pid, static_cast<uint32_t>(std::min<uint64_t>(weight_ns, UINT32_MAX))});
+  threads_.erase(exit.task.tid);
+  ++exits_;
 }
 
 void CpuAccountant::flush_thread(int32_t tid, Thread& thread, uint64_t time_ns) {
@@ -81,15 +97,52 @@ void CpuAccountant::flush(uint64_t time_ns) {
   for (auto& [tid, thread] : threads_) flush_thread(tid, thread, time_ns);
 }
 
-void CpuAccountant::resume(uint64_t time_ns) {
+void CpuAccountant::resume(uint64_t time_ns, const std::vector<capture::Task>& threads) {
   paused_ = false;
-  resumed_ns_ = time_ns;
+  judged_ns_ = time_ns;
+  for (const capture::Task task : threads) threads_[task.tid] = {task.pid, time_ns};
 }
 
 void CpuAccountant::pause(uint64_t time_ns) {
+  for (auto& [tid, thread] : threads_) thread.unwritten_ns += thread.sampled_ns;
   flush(time_ns);
   threads_.clear();
   paused_ = true;
+}
+
+bool CpuAccountant::wants_readings(uint64_t time_ns) {
+  const uint64_t span_ns = std::max<uint64_t>(time_ns - std::exchange(judged_ns_, time_ns), 1);
+  const auto rate_of = [&](uint64_t& count) { return std::exchange(count, 0) * kNsPerSecond / span_ns; };
+  if (!uses_readings_) switches_a_second_ = rate_of(switches_);
+  const uint64_t break_even =
+      kCheapSwitchRate + threads_.size() * kSwitchesPerThreadRead + rate_of(exits_) * kSwitchesPerExit;
+  return !settings_.keep_switches && switches_a_second_ > break_even;
+}
+
+std::vector<CpuAccountant::Reading> CpuAccountant::blank_readings() const {
+  std::vector<Reading> readings;
+  for (const auto& [tid, thread] : threads_) readings.push_back({{thread.pid, tid}});
+  return readings;
+}
+
+void CpuAccountant::take_readings(const std::vector<Reading>& readings, uint64_t time_ns, bool more_follow) {
+  flush(time_ns);
+  for (auto& [tid, thread] : threads_) {
+    if (!uses_readings_) thread.reading_ns.reset();
+    thread.running_since_ns = 0;
+    thread.unseen_since_ns = more_follow ? 0 : time_ns;
+  }
+  for (const Reading& reading : readings) {
+    const auto found = threads_.find(reading.task.tid);
+    if (found == threads_.end() || reading.cpu_ns == 0) continue;
+    Thread& thread = found->second;
+    const auto before_ns = std::exchange(thread.reading_ns, reading.cpu_ns);
+    thread.last_rise_ns =
+        before_ns ? reading.cpu_ns - std::min(*before_ns, reading.cpu_ns) : thread.sampled_ns;
+    thread.unwritten_ns += thread.last_rise_ns;
+    thread.sampled_ns = 0;
+  }
+  uses_readings_ = more_follow;
 }
 
 void CpuAccountant::settle(uint64_t kernel_total_ns, capture::Task command, uint64_t time_ns) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -7,19 +8,38 @@
 
 namespace scorch::recorder {
 
-// Turns context switches into each thread's CpuTime, and passes the other records on.
+// Writes each thread's CpuTime, and passes the other records on. The time comes from context switches, which
+// catch even a thread that lives for microseconds. They cost the program about a microsecond each, so while
+// it switches very often, and few threads exit, readings of the kernel's own counts stand in for them.
 class CpuAccountant final : public capture::RecordSink {
  public:
-  // `next` is borrowed. With `keep_switches` it gets the switches too.
-  CpuAccountant(capture::RecordSink& next, bool keep_switches) : next_(next), keep_switches_(keep_switches) {}
+  struct Settings {
+    bool keep_switches = false;  // pass them on too
+    bool inherited = true;       // the threads that a sampled thread starts are sampled
+    uint8_t clock = 0;           // the event whose samples weigh CPU time
+  };
+  struct Reading {
+    capture::Task task;
+    uint64_t cpu_ns = 0;  // 0 if it has gone
+  };
+
+  // `next` is borrowed.
+  CpuAccountant(capture::RecordSink& next, Settings settings) : next_(next), settings_(settings) {}
 
   void write(const capture::Record& record) override;
 
-  // Switches are reported from this time on. It is 0 for a command, whose exec record marks the moment.
-  void resume(uint64_t time_ns);
+  // Sampling starts now. A command needs no `threads`, since its exec record marks the moment.
+  void resume(uint64_t time_ns, const std::vector<capture::Task>& threads);
   void pause(uint64_t time_ns);
-  // Writes every thread's time up to now.
+  // Writes every thread's time, as far as it is known.
   void flush(uint64_t time_ns);
+
+  bool uses_readings() const { return uses_readings_; }
+  // Judges by what happened since the last call.
+  bool wants_readings(uint64_t time_ns);
+  std::vector<Reading> blank_readings() const;
+  // `more_follow` is false when switches are reported again.
+  void take_readings(const std::vector<Reading>& readings, uint64_t time_ns, bool more_follow);
 
   // Events leave a task before it has finished exiting, so the kernel's total for a command is higher than
   // ours. This shares the difference among the processes that exited, and gives the command what they cannot
@@ -29,15 +49,20 @@ class CpuAccountant final : public capture::RecordSink {
  private:
   struct Thread {
     int32_t pid = -1;
-    uint64_t running_since_ns = 0;  // 0 while it is off the CPU, or not known to be on it
+    uint64_t unseen_since_ns = 0;   // if it is next seen on a CPU, it has been there since; else 0
+    uint64_t running_since_ns = 0;  // 0 unless it is known to be on a CPU
     uint64_t unwritten_ns = 0;
     uint64_t written_ns = 0;
+    std::optional<uint64_t> reading_ns;
+    uint64_t last_rise_ns = 0;  // between its last two readings
+    uint64_t sampled_ns = 0;    // since its last reading
   };
   struct Exited {
     int32_t pid;
-    uint32_t weight_ns;
+    uint32_t weight_ns;  // the most that it can have used unseen
   };
 
+  void observe(const capture::Record& record);
   Thread& seen_running(capture::Task task, uint64_t time_ns);
   void on_switch(const capture::Switch& change);
   void on_exec(const capture::Comm& comm);
@@ -45,12 +70,18 @@ class CpuAccountant final : public capture::RecordSink {
   void flush_thread(int32_t tid, Thread& thread, uint64_t time_ns);
 
   capture::RecordSink& next_;
-  const bool keep_switches_;
+  const Settings settings_;
   bool paused_ = true;
-  uint64_t resumed_ns_ = 0;  // a thread that is first seen on a CPU has been there since; 0 if unknown
   uint64_t written_ns_ = 0;
   std::unordered_map<int32_t, Thread> threads_;
   std::vector<Exited> exited_;
+
+  bool uses_readings_ = false;
+  uint64_t judged_ns_ = 0;
+
+  uint64_t switches_ = 0;
+  uint64_t exits_ = 0;
+  uint64_t switches_a_second_ = 0;  // when last they were seen
 };
 
 }  // namespace scorch::recorder

@@ -25,6 +25,7 @@ class EventDescriptors::Shelf {
       // Container filters refuse unshare, and kernels before 5.9 lack close_range.
       has_own_table_ = ::syscall(SYS_close_range, UINT_MAX, UINT_MAX, CLOSE_RANGE_UNSHARE) == 0 ||
                        ::unshare(CLONE_FILES) == 0;
+      if (has_own_table_) close_all_others();
     });
   }
 
@@ -41,12 +42,36 @@ class EventDescriptors::Shelf {
     });
   }
 
+  bool is_empty() const { return entries_.empty(); }
+
+  void close_source(size_t source) {
+    run([&] {
+      std::erase_if(entries_, [&](const auto& entry) {
+        if (entry.second == source) ::close(entry.first);
+        return entry.second == source;
+      });
+    });
+  }
+
  private:
   void run(std::function<void()> job) {
     std::unique_lock lock(mutex_);
     job_ = std::move(job);
     changed_.notify_all();
     changed_.wait(lock, [this] { return !job_; });
+  }
+
+  // The copies would keep files and pipes open after the rest of the process has closed them.
+  void close_all_others() {
+    std::sort(entries_.begin(), entries_.end());
+    auto kept = entries_.begin();
+    for (int fd = 0; kept != entries_.end(); ++fd) {
+      if (fd == kept->first) {
+        ++kept;
+      } else {
+        ::close(fd);
+      }
+    }
   }
 
   void serve() {
@@ -92,6 +117,12 @@ void EventDescriptors::add(UniqueFd fd, size_t source) {
 void EventDescriptors::for_each(const Visitor& visit) {
   for (const auto& shelf : shelves_) shelf->for_each(visit);
   for (const Entry& entry : own_) visit(entry.fd.get(), entry.source);
+}
+
+void EventDescriptors::close_source(size_t source) {
+  for (const auto& shelf : shelves_) shelf->close_source(source);
+  std::erase_if(shelves_, [](const auto& shelf) { return shelf->is_empty(); });
+  std::erase_if(own_, [&](const Entry& entry) { return entry.source == source; });
 }
 
 }  // namespace scorch::recorder

@@ -5,7 +5,7 @@
 #include "proc.h"
 #include "scorch/base/clock.h"
 #include "scorch/counters/run_totals.h"
-#include "scorch/perf/targets.h"
+
 #include "target_events.h"
 
 namespace scorch::recorder {
@@ -16,6 +16,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   PerfSampler(const RecordOptions& options, pid_t command)
       : options_(options),
         command_(command),
+        threads_only_(options.pids.empty() && !options.tids.empty()),
         plan_(plan_sampling(options)),
         rings_(map_rings(plan_, options.ring_bytes)),
         events_(std::in_place, options, command, plan_, rings_, decoder_) {}
@@ -24,21 +25,19 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
 
   void start(capture::RecordSink& sink, std::function<bool()> wants_prompt_samples) override {
     sink_ = &sink;
-    if (plan_.counts_cpu_time) sink_ = &accountant_.emplace(sink, options_.off_cpu);
+    if (const auto clock = plan_.accounted_clock)
+      sink_ = &accountant_.emplace(sink, CpuAccountant::Settings{options_.off_cpu, !threads_only_, *clock});
     if (command_ == 0) {
       // Tracking comes first, so that a mapping is either in /proc or in the rings.
       events_->enable_tracking();
-      for (const pid_t process : running_processes()) describe_process(process, now_ns(), sink);
+      for (const pid_t process : first_processes()) describe_process(process, now_ns(), sink);
     }
+    saw_all_of_command_ = command_ != 0 && !options_.starts_paused();
+    if (saw_all_of_command_) resume_at(now_ns(), {});
     drainer_.emplace(rings_, decoder_, static_cast<RecordSink&>(*this),
                      Drainer::Settings{steady_fill_ns(plan_, rings_), events_->repeatable_sources(),
                                        std::move(wants_prompt_samples)});
-    saw_all_of_command_ = command_ != 0 && !options_.starts_paused();
-    if (saw_all_of_command_) {
-      drainer_->drain_then([this](uint64_t) { resume_at(0); });
-    } else {
-      set_paused(options_.starts_paused());
-    }
+    set_paused(options_.starts_paused());
   }
 
   // The kernel takes a while to reach every event, so it is our own cut that gives the moment.
@@ -46,15 +45,30 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     if (paused == paused_) return;
     saw_all_of_command_ = false;
     if (paused) {
-      drainer_->drain_then([this](uint64_t time_ns) { pause_at(time_ns); });
+      pause_now();
       events_->enable_sampling(false);
       return;
     }
     events_->enable_sampling(true);
     drainer_->drain_then([this](uint64_t time_ns) {
-      resume_at(time_ns);
-      if (options_.off_cpu) begin_waits_of_sleepers(time_ns);
+      resume_at(time_ns, accountant_ || options_.off_cpu ? sampled_threads() : std::vector<capture::Task>{});
     });
+  }
+
+  void tick() override {
+    if (!accountant_ || paused_) return;
+    const bool had_readings = accountant_->uses_readings();
+    bool wants_readings = false;
+    drainer_->drain_then([&](uint64_t time_ns) { wants_readings = accountant_->wants_readings(time_ns); });
+    const auto list_threads = [this] {
+      std::vector<capture::Task> threads;
+      drainer_->drain_then([&](uint64_t) { threads = sampled_threads(); });
+      return threads;
+    };
+    if (had_readings && !wants_readings)
+      wants_readings = !events_->reopen_switches(list_threads, !threads_only_);
+    if (had_readings || wants_readings) take_readings(wants_readings);
+    if (!had_readings && wants_readings) events_->close_switches();
   }
 
   void hold_sink(const std::function<void(uint64_t time_ns)>& job) override {
@@ -64,16 +78,18 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     });
   }
 
-  void stop() override {
-    drainer_->drain_then([this](uint64_t time_ns) {
-      if (!paused_) pause_at(time_ns);
-      stopped_ns_ = time_ns;
+  uint64_t stop() override {
+    if (!paused_) pause_now();
+    stopped_ns_ = now_ns();
+    events_->enable_sampling(false);
+    drainer_->drain_then([this](uint64_t) {
       const uint64_t lost = std::max(events_->lost_records(), lost_written_) + drainer_->tears();
       if (lost > lost_written_) write(capture::Lost{lost - lost_written_});
     });
     drainer_.reset();
     events_.reset();
     rings_.clear();
+    return stopped_ns_;
   }
 
   void settle(const rusage& usage) override {
@@ -93,9 +109,9 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
       if (options_.off_cpu) note_waiting(change->task, change->out);
     } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
       waiting_.erase(exit->task.tid);
-      children_.erase(exit->task.tid);
+      descendants_.erase(exit->task.tid);
     } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
-      if (options_.off_cpu && fork->task.pid != fork->parent.pid) children_.insert(fork->task.pid);
+      if (!options_.is_cpu_wide() && fork->task.pid != fork->parent.pid) descendants_.insert(fork->task.pid);
     } else if (const auto* lost = std::get_if<capture::Lost>(&record)) {
       lost_written_ += lost->records;
     }
@@ -113,55 +129,70 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     }
   }
 
-  std::vector<pid_t> running_processes() const {
+  std::vector<pid_t> first_processes() const {
     if (options_.is_cpu_wide()) return all_processes();
     return command_ != 0 ? std::vector{command_} : events_->processes();
   }
 
-  void resume_at(uint64_t time_ns) {
+  // Empty for chosen CPUs, to which no thread belongs.
+  std::vector<capture::Task> sampled_threads() const {
+    std::vector<capture::Task> threads;
+    for (const pid_t tid : options_.tids) threads.push_back({process_of(tid), tid});
+    if (threads_only_ || !options_.cpus.empty()) return threads;
+    std::vector<pid_t> processes = options_.is_attached() ? std::vector<pid_t>{} : first_processes();
+    for (const pid_t id : options_.pids) processes.push_back(process_of(id));
+    processes.insert(processes.end(), descendants_.begin(), descendants_.end());
+    for (const capture::Task task : tasks_of(processes)) threads.push_back(task);
+    return threads;
+  }
+
+  void resume_at(uint64_t time_ns, const std::vector<capture::Task>& threads) {
     paused_ = false;
-    if (accountant_) accountant_->resume(time_ns);
-  }
-
-  void pause_at(uint64_t time_ns) {
-    if (accountant_) accountant_->pause(time_ns);
-    for (const auto& [tid, pid] : std::exchange(waiting_, {}))
-      sink_->write(capture::Switch{time_ns, {pid, tid}});
-    paused_ = true;
-  }
-
-  // A thread that is already asleep may never switch while we watch. On chosen CPUs it is none of ours.
-  void begin_waits_of_sleepers(uint64_t time_ns) {
-    if (!options_.cpus.empty()) return;
-    std::vector<pid_t> processes = running_processes();
-    if (!options_.is_cpu_wide()) processes.insert(processes.end(), children_.begin(), children_.end());
-    const bool threads_only = options_.pids.empty() && !options_.tids.empty();
-    for (const pid_t pid : processes) {
-      for (const pid_t tid : threads_only ? options_.tids : perf::threads_of(pid)) {
-        const auto stat = read_task_stat(pid, tid);
-        if (!stat || stat->state == 'R' || stat->is_dead() || !can_wait({pid, tid})) continue;
-        write(capture::Switch{time_ns, {pid, tid}, true});
-      }
+    // A thread that is already asleep may never switch while we watch.
+    for (const capture::Task task : options_.off_cpu ? threads : std::vector<capture::Task>{}) {
+      const auto stat = read_task_stat(task.pid, task.tid);
+      if (stat && stat->state != 'R' && !stat->is_dead()) write(capture::Switch{time_ns, task, true});
     }
+    if (accountant_) accountant_->resume(time_ns, threads);
+  }
+
+  void pause_now() {
+    if (accountant_ && accountant_->uses_readings()) take_readings(true);
+    drainer_->drain_then([this](uint64_t time_ns) {
+      if (accountant_) accountant_->pause(time_ns);
+      for (const auto& [tid, pid] : std::exchange(waiting_, {}))
+        sink_->write(capture::Switch{time_ns, {pid, tid}});
+      paused_ = true;
+    });
+  }
+
+  // Reading many threads takes milliseconds, during which the drainer must be free.
+  void take_readings(bool more_follow) {
+    std::vector<CpuAccountant::Reading> readings;
+    drainer_->drain_then([&](uint64_t) { readings = accountant_->blank_readings(); });
+    for (auto& [task, cpu_ns] : readings) cpu_ns = read_cpu_time_ns(task.pid, task.tid);
+    drainer_->drain_then(
+        [&](uint64_t time_ns) { accountant_->take_readings(readings, time_ns, more_follow); });
   }
 
   const RecordOptions& options_;
   const pid_t command_;
   const pid_t own_pid_ = ::getpid();
+  const bool threads_only_;
   SamplingPlan plan_;
   capture::PerfDecoder decoder_;
   std::vector<Ring> rings_;
   std::optional<TargetEvents> events_;
   bool saw_all_of_command_ = false;
+  uint64_t stopped_ns_ = 0;
 
   // These change only while the drainer is held off, or on its thread.
   capture::RecordSink* sink_ = nullptr;
   std::optional<CpuAccountant> accountant_;
   bool paused_ = true;
   uint64_t lost_written_ = 0;
-  uint64_t stopped_ns_ = 0;
   std::unordered_map<int32_t, int32_t> waiting_;  // pids by tid
-  std::unordered_set<int32_t> children_;          // live processes that the targets started
+  std::unordered_set<int32_t> descendants_;       // live processes that the targets started
 
   std::optional<Drainer> drainer_;
 };

@@ -1,14 +1,12 @@
 #include "proc.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
+#include "scorch/base/folder.h"
 #include "scorch/base/format.h"
 #include "scorch/base/text.h"
 #include "scorch/perf/targets.h"
@@ -62,12 +60,18 @@ std::optional<int> kernel_setting(const std::string& name) {
 
 std::vector<pid_t> all_processes() {
   std::vector<pid_t> processes;
-  const auto close = [](DIR* folder) { ::closedir(folder); };
-  const std::unique_ptr<DIR, decltype(close)> folder(::opendir("/proc"), close);
-  while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
-    if (const auto pid = parse_integer<pid_t>(entry->d_name)) processes.push_back(*pid);
+  for (const std::string& name : folder_entries("/proc")) {
+    if (const auto pid = parse_integer<pid_t>(name)) processes.push_back(*pid);
   }
   return processes;
+}
+
+std::vector<capture::Task> tasks_of(const std::vector<pid_t>& processes) {
+  std::vector<capture::Task> tasks;
+  for (const pid_t pid : processes) {
+    for (const pid_t tid : perf::threads_of(pid)) tasks.push_back({pid, tid});
+  }
+  return tasks;
 }
 
 pid_t process_of(pid_t thread) {

@@ -39,6 +39,7 @@ std::string_view status_field(std::string_view status, std::string_view name);
 std::optional<int> kernel_setting(const std::string& name);
 
 std::vector<pid_t> all_processes();
+std::vector<capture::Task> tasks_of(const std::vector<pid_t>& processes);
 // The thread's own id when it is gone.
 pid_t process_of(pid_t thread);
 

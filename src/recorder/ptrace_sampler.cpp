@@ -90,9 +90,10 @@ class PtraceSampler final : public Sampler {
     job(time_ns);
   }
 
-  void stop() override {
+  uint64_t stop() override {
     end_tracing();
     set_paused(true);
+    return now_ns();
   }
 
  private:

@@ -144,6 +144,7 @@ class Recorder::State final : private capture::RecordSink {
       }
       if (now < tick_ns) continue;
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
+      sampler_->tick();
       write_kernel_symbols();
       if (hooks.tick && !gave_up_) hooks.tick();
     }
@@ -160,8 +161,7 @@ class Recorder::State final : private capture::RecordSink {
   }
 
   RecordResult finish(Wake cause) {
-    sampler_->stop();
-    const uint64_t end_ns = now_ns();
+    const uint64_t end_ns = sampler_->stop();
     // What the command does from here on, in answer to a signal, is not part of the recording.
     const bool ended_itself = workload.child() != nullptr && workload.child()->exit();
     std::vector<Total> totals;

@@ -26,7 +26,8 @@ size_t index_of(RingKind kind) { return static_cast<size_t>(kind); }
 uint64_t steady_bytes_per_second(const SamplingPlan& plan) {
   uint64_t stack_bytes = 0;
   for (const Source& source : plan.sources) {
-    if (source.ring == RingKind::Steady) stack_bytes = source.attr.sample_stack_user;
+    if (source.ring == RingKind::Steady)
+      stack_bytes = std::max<uint64_t>(stack_bytes, source.attr.sample_stack_user);
   }
   // A sample takes the room of a whole stack copy, however little of it is used.
   return std::max<uint64_t>(plan.steady_rate_hz, 1) *

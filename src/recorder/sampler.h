@@ -31,8 +31,10 @@ class Sampler {
   // Runs `job` while the sampler leaves the sink alone. Every record and all CPU time up to the time given
   // has been written by then. Rethrows what the sink threw on the sampler's thread.
   virtual void hold_sink(const std::function<void(uint64_t time_ns)>& job) = 0;
-  // Writes what is left, and lets go of the targets.
-  virtual void stop() = 0;
+  // For upkeep, ten times a second.
+  virtual void tick() {}
+  // Writes what is left, lets go of the targets, and returns when the recording ended.
+  virtual uint64_t stop() = 0;
   // After stop(): writes the CPU time that `usage`, the command's, shows to have gone unseen.
   virtual void settle(const rusage& /*usage*/) {}
 };

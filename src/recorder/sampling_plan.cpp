@@ -36,6 +36,7 @@ class Planner {
         for (const perf::Event& event : group.events) add_event(event);
     }
     if (options_.off_cpu) add_blocking();
+    if (options_.off_cpu || plan_.accounted_clock) add_switches();
     return std::move(plan_);
   }
 
@@ -98,11 +99,8 @@ class Planner {
     const bool steady = event.is_clock() || (info.frequency_hz != 0 && first.type != PERF_TYPE_SOFTWARE &&
                                              first.type != PERF_TYPE_TRACEPOINT);
     // A clock on whole CPUs misses nothing, and one with :u or :k is meant to.
-    const bool count_time = event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide();
-    const bool wants_switches = count_time || (event.is_clock() && options_.off_cpu);
-    const bool has_switches =
-        std::any_of(plan_.sources.begin(), plan_.sources.end(),
-                    [](const Source& source) { return source.attr.context_switch != 0; });
+    if (event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide() && !plan_.accounted_clock)
+      plan_.accounted_clock = static_cast<uint8_t>(plan_.summary.events.size());
     for (const perf::Encoding& encoding : event.encodings) {
       Source source{sampling_attr(encoding.attr, info),
                     info.name,
@@ -113,12 +111,12 @@ class Planner {
       if (source.cpus.empty()) continue;
       if (fall_back) source.attr.exclude_kernel = source.attr.exclude_hv = 1;
       source.attr.exclude_callchain_kernel = source.attr.exclude_kernel;
-      source.attr.context_switch = wants_switches && !has_switches;
+
       source.attr.wakeup_events = steady ? 1 : 0;
       check_source(source, event.most_precise);
       plan_.sources.push_back(std::move(source));
     }
-    plan_.counts_cpu_time |= count_time;
+
     if (steady)
       plan_.steady_rate_hz += info.frequency_hz != 0 ? info.frequency_hz : kNsPerSecond / info.period;
     plan_.summary.events.push_back(std::move(info));
@@ -205,6 +203,13 @@ class Planner {
                   cpus_among({})};
     check_source(source, false);
     plan_.sources.push_back(std::move(source));
+  }
+
+  void add_switches() {
+    perf_event_attr attr = base_;
+    attr.context_switch = 1;
+    plan_.sources.push_back(
+        {.attr = attr, .name = "context switches", .ring = RingKind::Steady, .cpus = cpus_among({})});
   }
 
   const RecordOptions& options_;

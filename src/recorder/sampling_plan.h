@@ -34,9 +34,9 @@ struct Source {
 
 struct SamplingPlan {
   SamplingSummary summary;
-  std::vector<Source> sources;  // the tracking one is first
-  uint64_t steady_rate_hz = 0;  // on a busy CPU
-  bool counts_cpu_time = false;
+  std::vector<Source> sources;             // the tracking one is first, and any one for switches last
+  uint64_t steady_rate_hz = 0;             // on a busy CPU
+  std::optional<uint8_t> accounted_clock;  // the event whose samples can miss CPU time, if any
 };
 
 // Tries the events on this process, and settles on what the kernel accepts. Throws NoPerfEvents or Error.

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "proc.h"
@@ -18,89 +17,85 @@ constexpr size_t kTrackingSource = 0;
 // A program that never stops starting threads would keep us scanning, though by now they all inherit.
 constexpr int kMaxThreadScans = 8;
 
-bool is_among(const std::vector<pid_t>& ids, pid_t id) { return std::count(ids.begin(), ids.end(), id) != 0; }
-
 }  // namespace
 
-class TargetEvents::Opener {
- public:
-  Opener(const SamplingPlan& plan, const std::vector<Ring>& rings, capture::PerfDecoder& decoder,
-         EventDescriptors& descriptors)
-      : sources_(plan.sources), decoder_(decoder), descriptors_(descriptors) {
-    for (const Ring& ring : rings) ring_fds_[{ring.kind, ring.cpu}] = ring.fd.get();
-    for (const Source& source : sources_)
-      handles_.push_back(decoder.add_attr(source.attr, source.event, source.role));
-  }
-
-  // `thread` is -1 for whole CPUs. One that has exited is passed over.
-  void open_tracking(pid_t thread, bool from_exec) { open(kTrackingSource, thread, thread != -1, from_exec); }
-  void open_sampling(pid_t thread, bool inherit, bool from_exec) {
-    for (size_t index = kTrackingSource + 1; index < sources_.size(); ++index)
-      open(index, thread, inherit, from_exec);
-  }
-
-  std::unordered_map<uint64_t, size_t> source_by_id;
-
- private:
-  void open(size_t index, pid_t thread, bool inherit, bool from_exec) {
-    const Source& source = sources_[index];
-    perf_event_attr attr = source.attr;
-    attr.inherit = inherit;
-    attr.enable_on_exec = from_exec;
-    for (const int cpu : source.cpus) {
-      UniqueFd fd = perf::open_event(attr, thread, cpu);
-      if (!fd && errno == ESRCH) return;
-      if (!fd) throw Error(explain({errno, source.name, thread, attr.exclude_kernel == 0}));
-      uint64_t id = 0;
-      if (::ioctl(fd.get(), PERF_EVENT_IOC_ID, &id) != 0 ||
-          ::ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring_fds_.at({source.ring, cpu})) != 0) {
-        if (errno == ENODEV || errno == ESRCH) return;
-        fail_errno("cannot connect {} to its ring on CPU {}", source.name, cpu);
-      }
-      decoder_.add_id(id, handles_[index]);
-      source_by_id[id] = index;
-      descriptors_.add(std::move(fd), index);
-    }
-  }
-
-  const std::vector<Source>& sources_;
-  capture::PerfDecoder& decoder_;
-  EventDescriptors& descriptors_;
-  std::map<std::pair<RingKind, int>, int> ring_fds_;
-  std::vector<size_t> handles_;
-};
-
 TargetEvents::TargetEvents(const RecordOptions& options, pid_t command, const SamplingPlan& plan,
-                           const std::vector<Ring>& rings, capture::PerfDecoder& decoder) {
-  Opener opener(plan, rings, decoder, descriptors_);
-  if (options.is_cpu_wide() || command != 0) {
-    const bool held = command != 0;
-    opener.open_tracking(held ? command : -1, held);
-    opener.open_sampling(held ? command : -1, held, held && !options.starts_paused());
-    return;
+                           const std::vector<Ring>& rings, capture::PerfDecoder& decoder)
+    : sources_(plan.sources) {
+  for (const Ring& ring : rings) ring_fds_[{ring.kind, ring.cpu}] = ring.fd.get();
+  bool may_repeat = false;
+  if (options.is_attached()) {
+    may_repeat = attach(options);
+  } else if (options.is_cpu_wide()) {
+    open(kTrackingSource, -1, false, Start::Disabled);
+    open_sampling(-1, false, Start::Disabled);
+  } else {
+    open(kTrackingSource, command, true, Start::AtExec);
+    open_sampling(command, true, options.starts_paused() ? Start::Disabled : Start::AtExec);
   }
 
-  std::vector<pid_t> whole;
-  for (const pid_t id : options.pids) whole.push_back(process_of(id));
-  std::set<pid_t> owners(whole.begin(), whole.end());
+  std::vector<size_t> handles;
+  for (const Source& source : sources_)
+    handles.push_back(decoder.add_attr(source.attr, source.event, source.role));
+  for (const auto& [id, source] : source_by_id_) decoder.add_id(id, handles[source]);
+  if (!may_repeat) source_by_id_ = {};
+}
+
+bool TargetEvents::attach(const RecordOptions& options) {
+  std::set<pid_t> whole;
+  for (const pid_t id : options.pids) whole.insert(process_of(id));
+  std::set<pid_t> owners = whole;
   for (const pid_t id : options.tids) owners.insert(process_of(id));
   processes_.assign(owners.begin(), owners.end());
 
-  std::set<pid_t> opened;
-  for (int scan = 0; scan < kMaxThreadScans; ++scan) {
-    const size_t known = opened.size();
-    for (const pid_t process : processes_) {
-      for (const pid_t thread : perf::threads_of(process)) {
-        if (!opened.insert(thread).second) continue;
+  return for_each_thread(
+      [this] { return tasks_of(processes_); },
+      [&](capture::Task task) {
         // Any thread of a process can map the code that a chosen one runs.
-        opener.open_tracking(thread, false);
-        if (is_among(whole, process) || is_among(options.tids, thread))
-          opener.open_sampling(thread, is_among(whole, process), false);
-      }
+        open(kTrackingSource, task.tid, true, Start::Disabled);
+        if (whole.contains(task.pid) || std::count(options.tids.begin(), options.tids.end(), task.tid) != 0)
+          open_sampling(task.tid, whole.contains(task.pid), Start::Disabled);
+      });
+}
+
+bool TargetEvents::for_each_thread(const ThreadLister& list_threads,
+                                   const std::function<void(capture::Task)>& visit) {
+  std::set<pid_t> seen;
+  for (int scan = 0; scan < kMaxThreadScans; ++scan) {
+    const size_t known = seen.size();
+    for (const capture::Task task : list_threads()) {
+      if (seen.insert(task.tid).second) visit(task);
     }
-    if (opened.size() == known) break;
-    if (scan > 0) repeatable_sources_ = opener.source_by_id;
+    if (seen.size() == known) return scan > 1;
   }
+  return true;
+}
+
+void TargetEvents::open(size_t source, pid_t thread, bool inherit, Start start) {
+  const Source& planned = sources_[source];
+  perf_event_attr attr = planned.attr;
+  attr.inherit = inherit;
+  attr.enable_on_exec = start == Start::AtExec;
+  attr.disabled = start != Start::Enabled;
+  for (const int cpu : planned.cpus) {
+    UniqueFd fd = perf::open_event(attr, thread, cpu);
+    if (!fd && errno == ESRCH) return;
+    if (!fd) throw Error(explain({errno, planned.name, thread, attr.exclude_kernel == 0}));
+    uint64_t id = 0;
+    if (::ioctl(fd.get(), PERF_EVENT_IOC_ID, &id) != 0 ||
+        ::ioctl(fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring_fds_.at({planned.ring, cpu})) != 0) {
+      if (errno == ENODEV || errno == ESRCH) return;
+      fail_errno("cannot connect {} to its ring on CPU {}", planned.name, cpu);
+    }
+    // All but samples share one layout, so the decoder need not know the others' ids.
+    if (planned.role != capture::EventRole::Tracking) source_by_id_[id] = source;
+    descriptors_.add(std::move(fd), source);
+  }
+}
+
+void TargetEvents::open_sampling(pid_t thread, bool inherit, Start start) {
+  for (size_t source = kTrackingSource + 1; source < sources_.size(); ++source)
+    open(source, thread, inherit, start);
 }
 
 void TargetEvents::enable_tracking() {
@@ -113,6 +108,20 @@ void TargetEvents::enable_sampling(bool enabled) {
   descriptors_.for_each([=](int fd, size_t source) {
     if (source != kTrackingSource) ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
   });
+}
+
+void TargetEvents::close_switches() { descriptors_.close_source(sources_.size() - 1); }
+
+bool TargetEvents::reopen_switches(const ThreadLister& list_threads, bool inherit) {
+  try {
+    for_each_thread(list_threads, [&](capture::Task task) {
+      open(sources_.size() - 1, task.tid, inherit, Start::Enabled);
+    });
+    return true;
+  } catch (const Error&) {
+    close_switches();
+    return false;
+  }
 }
 
 uint64_t TargetEvents::lost_records() {

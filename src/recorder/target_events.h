@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -12,27 +14,47 @@ namespace scorch::recorder {
 // held command enables its own.
 class TargetEvents {
  public:
-  // `command` is as for make_perf_sampler. Tells the decoder of every event. Throws Error.
+  using ThreadLister = std::function<std::vector<capture::Task>()>;
+
+  // `command` is as for make_perf_sampler. Borrows the plan and the rings, and tells the decoder of every
+  // event. Throws Error.
   TargetEvents(const RecordOptions& options, pid_t command, const SamplingPlan& plan,
                const std::vector<Ring>& rings, capture::PerfDecoder& decoder);
 
   void enable_tracking();
   void enable_sampling(bool enabled);
+
+  // A switch event slows every switch even while it is disabled.
+  void close_switches();
+  // Opens them enabled. False, with none open, if the kernel refuses.
+  bool reopen_switches(const ThreadLister& list_threads, bool inherit);
+
   // The kernel's own count, which includes the losses that no LOST record followed. 0 before Linux 6.0.
   uint64_t lost_records();
 
   // The attached processes, or those of the attached threads.
   const std::vector<pid_t>& processes() const { return processes_; }
   // A thread that starts during the attach can both inherit an event and be given one. If that may have
-  // happened, this is the source of each event id.
-  const std::unordered_map<uint64_t, size_t>& repeatable_sources() const { return repeatable_sources_; }
+  // happened, this is the source of each event id; else it is empty.
+  const std::unordered_map<uint64_t, size_t>& repeatable_sources() const { return source_by_id_; }
 
  private:
-  class Opener;
+  enum class Start : uint8_t { Disabled, AtExec, Enabled };
 
+  // Both return whether threads started meanwhile.
+  bool attach(const RecordOptions& options);
+  static bool for_each_thread(const ThreadLister& list_threads,
+                              const std::function<void(capture::Task)>& visit);
+
+  // `thread` is -1 for whole CPUs. One that has exited is passed over.
+  void open(size_t source, pid_t thread, bool inherit, Start start);
+  void open_sampling(pid_t thread, bool inherit, Start start);
+
+  const std::vector<Source>& sources_;
+  std::map<std::pair<RingKind, int>, int> ring_fds_;
   EventDescriptors descriptors_;
   std::vector<pid_t> processes_;
-  std::unordered_map<uint64_t, size_t> repeatable_sources_;
+  std::unordered_map<uint64_t, size_t> source_by_id_;
 };
 
 }  // namespace scorch::recorder

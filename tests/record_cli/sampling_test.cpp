@@ -67,6 +67,20 @@ TEST_P(Sampling, NeverPassesOffSystemTimeAsUserTime) {
   }
 }
 
+TEST_P(Sampling, KeepsTrueTotalsForProcessesThatSwitchConstantly) {
+  const Recording got =
+      record("scorch record -e cpu-clock -- taskset -c 0 ./subject ping-pong 400 spawn 100");
+  EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
+  EXPECT_THAT(got.ms({"partner;"}), Within(0.25, 380));
+  // The short processes that follow bring the switch records back.
+  std::map<int32_t, uint64_t> ns_by_process;
+  for (const Sample& sample : got.profile.samples)
+    ns_by_process[got.profile.threads[sample.thread].pid] += sample.weight;
+  EXPECT_GT(std::count_if(ns_by_process.begin(), ns_by_process.end(),
+                          [](const auto& entry) { return entry.second > 3'000'000; }),
+            50);
+}
+
 TEST_P(Sampling, AddsWaitingTimeWithOffCpu) {
   const Recording got = record("scorch record --off-cpu -- ./subject heavy 100 nap 250");
   EXPECT_THAT(got.ms(), Within(0.1, got.total_ms("wall-time")));

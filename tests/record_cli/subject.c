@@ -84,6 +84,22 @@ static void spawn(const char* self, int count, const char* life_ms) {
   }
 }
 
+// Two processes that do little but wake each other.
+static void ping_pong(double ms) {
+  int there[2], back[2];
+  char ball = 0;
+  if (pipe(there) != 0 || pipe(back) != 0) exit(1);
+  if (fork() == 0) {
+    prctl(PR_SET_NAME, "partner");
+    close(there[1]);
+    while (read(there[0], &ball, 1) == 1 && write(back[1], &ball, 1) == 1) continue;
+    _exit(0);
+  }
+  while (cpu_ms() < ms && write(there[1], &ball, 1) == 1 && read(back[0], &ball, 1) == 1) continue;
+  close(there[1]);
+  wait(NULL);
+}
+
 static pthread_barrier_t gate;
 static double thread_ms;
 
@@ -156,6 +172,7 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "zeros")) read_zeros(number);
     if (!strcmp(name, "pages")) touch_pages((size_t)number);
     if (!strcmp(name, "spawn")) spawn(argv[0], (int)number, "3");
+    if (!strcmp(name, "ping-pong")) ping_pong(number);
     if (!strcmp(name, "thread-ms")) thread_ms = number;
     if (!strcmp(name, "threads")) run_threads((int)number, (int)number, 0);
     if (!strcmp(name, "late-threads")) run_threads((int)number, (int)number / 2, 300);

@@ -19,8 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   half.append(content.substr(content.size() / 2));
 
   recorder::LiveState live, next;
-  recorder::CpuAccountant accountant(live, true);
-  accountant.resume(1);
+  recorder::CpuAccountant accountant(live, {.keep_switches = true});
+  accountant.resume(1, {});
   try {
     while (merger.drain(1000, [&](Bytes record, size_t) { decoder.decode(record, accountant); })) {
     }
