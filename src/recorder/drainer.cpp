@@ -12,7 +12,7 @@
 namespace scorch::recorder {
 namespace {
 
-// Below this many samples a second, waking for each costs too little to matter.
+// Below this many records a second, waking for each costs too little to matter.
 constexpr uint64_t kPromptRateHz = 400;
 constexpr uint64_t kRateWindowNs = 50'000'000;
 constexpr uint64_t kLongestBatchMs = 8;
@@ -37,14 +37,17 @@ Drainer::Drainer(const std::vector<Ring>& rings, capture::PerfDecoder& decoder, 
       sink_(sink),
       settings_(std::move(settings)),
       stop_event_(::eventfd(0, EFD_CLOEXEC)),
-      urgent_poll_(::epoll_create1(EPOLL_CLOEXEC)),
-      full_poll_(::epoll_create1(EPOLL_CLOEXEC)),
+
       merger_(readers_of(rings), decoder) {
-  watch(urgent_poll_, stop_event_);
-  watch(full_poll_, stop_event_);
-  for (const Ring& ring : rings) {
-    watch(full_poll_, ring.fd);
-    if (ring.kind != RingKind::Steady) watch(urgent_poll_, ring.fd);
+  for (size_t batched = 0; batched < polls_.size(); ++batched) {
+    polls_[batched].reset(::epoll_create1(EPOLL_CLOEXEC));
+    watch(polls_[batched], stop_event_);
+    for (const Ring& ring : rings) {
+      const size_t kind = ring.kind == RingKind::Steady     ? kBatchSamples
+                          : ring.kind == RingKind::Tracking ? kBatchMappings
+                                                            : 0;
+      if ((batched & kind) == 0) watch(polls_[batched], ring.fd);
+    }
   }
   thread_ = std::thread([this] { run(); });
 }
@@ -69,27 +72,29 @@ void Drainer::run() {
       static_cast<int>(std::min(settings_.steady_fill_ns / kBatchesPerFill / 1'000'000, kLongestBatchMs));
   std::array<epoll_event, 64> ready;
   while (!stopping_) {
-    bool left_some = false, batch = false;
+    bool left_some = false;
+    size_t batched = 0;
     {
       const std::lock_guard lock(mutex_);
       try {
         const uint64_t horizon_ns = now_ns();
         left_some = drain(horizon_ns);
-        batch = batch_ms > 0 && should_batch(horizon_ns);
+        if (batch_ms > 0) batched = choose_poll(horizon_ns);
       } catch (...) {
         failure_ = std::current_exception();
         return;
       }
     }
-    // What is left behind by a batch can wait for the next.
-    const int timeout_ms = left_some ? std::min<int>(batch, batch_ms) : batch ? batch_ms : -1;
-    ::epoll_wait((batch ? urgent_poll_ : full_poll_).get(), ready.data(), ready.size(), timeout_ms);
+    const int timeout_ms = left_some ? 0 : batched != 0 ? batch_ms : -1;
+    ::epoll_wait(polls_[batched].get(), ready.data(), ready.size(), timeout_ms);
   }
 }
 
 bool Drainer::drain(uint64_t horizon_ns) {
   return merger_.drain(horizon_ns, [this](Bytes record, size_t ring) {
-    window_samples_ += ByteCursor(record).read<perf_event_header>().type == PERF_RECORD_SAMPLE;
+    const uint32_t type = ByteCursor(record).read<perf_event_header>().type;
+    window_samples_ += type == PERF_RECORD_SAMPLE;
+    window_mappings_ += type == PERF_RECORD_MMAP2 || type == PERF_RECORD_FORK || type == PERF_RECORD_COMM;
     if (settings_.repeatable_sources.empty() || !is_repeat(record, ring)) decoder_.decode(record, sink_);
   });
 }
@@ -106,13 +111,15 @@ bool Drainer::is_repeat(Bytes record, size_t ring) {
   return chosen_ids_[in.read<capture::Task>().tid].try_emplace(slot, id).first->second != id;
 }
 
-bool Drainer::should_batch(uint64_t now_ns) {
+size_t Drainer::choose_poll(uint64_t now_ns) {
   if (const uint64_t span_ns = now_ns - window_start_ns_; span_ns >= kRateWindowNs) {
-    busy_ = window_samples_ * kNsPerSecond / span_ns > kPromptRateHz;
+    many_samples_ = std::exchange(window_samples_, 0) * kNsPerSecond / span_ns > kPromptRateHz;
+    many_mappings_ = std::exchange(window_mappings_, 0) * kNsPerSecond / span_ns > kPromptRateHz;
     window_start_ns_ = now_ns;
-    window_samples_ = 0;
   }
-  return busy_ && !(settings_.wants_prompt_samples && settings_.wants_prompt_samples());
+  const auto is_urgent = [](const std::function<bool()>& ask) { return ask && ask(); };
+  return (many_samples_ && !is_urgent(settings_.urgency.samples) ? kBatchSamples : 0) |
+         (many_mappings_ && !is_urgent(settings_.urgency.mappings) ? kBatchMappings : 0);
 }
 
 }  // namespace scorch::recorder

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <exception>
 #include <functional>
@@ -19,7 +20,7 @@ class Drainer {
     uint64_t steady_fill_ns = 0;
     // Which source each event id belongs to, where a thread may have two events from one; else empty.
     std::unordered_map<uint64_t, size_t> repeatable_sources;
-    std::function<bool()> wants_prompt_samples;
+    Urgency urgency;
   };
 
   // Borrows the first three, and starts at once.
@@ -36,21 +37,24 @@ class Drainer {
   void run();
   bool drain(uint64_t horizon_ns);
   bool is_repeat(Bytes record, size_t ring);
-  bool should_batch(uint64_t now_ns);
+  size_t choose_poll(uint64_t now_ns);
 
   capture::PerfDecoder& decoder_;
   capture::RecordSink& sink_;
   const Settings settings_;
   UniqueFd stop_event_;
-  UniqueFd urgent_poll_;  // everything but steady samples
-  UniqueFd full_poll_;
+  // Indexed by the kinds of ring that they leave out, to be read on a timer instead.
+  static constexpr size_t kBatchSamples = 1, kBatchMappings = 2;
+  std::array<UniqueFd, 4> polls_;
 
   std::mutex mutex_;  // guards the rest, and the sink
   RingMerger merger_;
   std::exception_ptr failure_;
   uint64_t window_start_ns_ = 0;
   uint64_t window_samples_ = 0;
-  bool busy_ = false;
+  uint64_t window_mappings_ = 0;
+  bool many_samples_ = false;
+  bool many_mappings_ = false;
   // By thread, then by ring and attribute: the event whose samples are kept.
   std::unordered_map<int32_t, std::unordered_map<uint64_t, uint64_t>> chosen_ids_;
 

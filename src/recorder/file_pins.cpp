@@ -18,6 +18,8 @@ namespace {
 constexpr size_t kMostPins = 20'000;  // well within vm.max_map_count
 constexpr size_t kMostRoots = 128;
 constexpr size_t kMostProcesses = 1 << 16;
+constexpr uint64_t kAlertAfterNewFileNs = 100'000'000;
+constexpr uint64_t kAlertAfterMissNs = 30 * kNsPerSecond;
 constexpr std::string_view kDeletedMark = " (deleted)";
 
 std::optional<FileStamp> stamp_at(const std::string& path) {
@@ -68,6 +70,8 @@ void FilePins::pin(capture::Mapping& mapping) {
   Pin* pin = find_pinned(mapping);
   if (pin == nullptr) {
     std::optional<Pin> found = search(mapping);
+    alert_until_ns_ =
+        std::max(alert_until_ns_, now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
     if (!found || pins_.size() >= kMostPins) return;
     mapping.build_id = as_bytes(found->build_id);
     mapping.stamp = found->file->stamp();
@@ -78,6 +82,8 @@ void FilePins::pin(capture::Mapping& mapping) {
   mapping.build_id = as_bytes(pin->build_id);
   mapping.stamp = pin->file->stamp();
 }
+
+bool FilePins::expects_new_files() const { return now_ns() < alert_until_ns_; }
 
 FilePins::Pin* FilePins::find_pinned(const capture::Mapping& mapping) {
   if (!mapping.build_id.empty()) {

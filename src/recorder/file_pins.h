@@ -16,6 +16,8 @@ class FilePins final : public capture::PinnedFiles {
  public:
   // Fills in the build id, which this keeps alive, and the stamp. Leaves them if the file cannot be had.
   void pin(capture::Mapping& mapping);
+  // True for a while after a new file, and for longer after one that was gone too soon. For pin()'s thread.
+  bool expects_new_files() const;
   // The pid now means a new process, or a new program.
   void forget_process(int32_t pid);
   void unpin_before(uint64_t time_ns, const std::vector<capture::Mapping>& live);
@@ -50,6 +52,7 @@ class FilePins final : public capture::PinnedFiles {
 
   mutable std::mutex mutex_;
   std::map<Key, Pin> pins_;
+  uint64_t alert_until_ns_ = 0;
   mutable std::unordered_map<int32_t, Process> processes_;
   mutable std::vector<Root> roots_;  // those that are not ours, oldest first
 };

@@ -23,7 +23,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
 
   const SamplingSummary& summary() const override { return plan_.summary; }
 
-  void start(capture::RecordSink& sink, std::function<bool()> wants_prompt_samples) override {
+  void start(capture::RecordSink& sink, Urgency urgency) override {
     sink_ = &sink;
     if (const auto clock = plan_.accounted_clock)
       sink_ = &accountant_.emplace(sink, CpuAccountant::Settings{options_.off_cpu, !threads_only_, *clock});
@@ -34,9 +34,9 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     }
     saw_all_of_command_ = command_ != 0 && !options_.starts_paused();
     if (saw_all_of_command_) resume_at(now_ns(), {});
-    drainer_.emplace(rings_, decoder_, static_cast<RecordSink&>(*this),
-                     Drainer::Settings{steady_fill_ns(plan_, rings_), events_->repeatable_sources(),
-                                       std::move(wants_prompt_samples)});
+    drainer_.emplace(
+        rings_, decoder_, static_cast<RecordSink&>(*this),
+        Drainer::Settings{steady_fill_ns(plan_, rings_), events_->repeatable_sources(), std::move(urgency)});
     set_paused(options_.starts_paused());
   }
 

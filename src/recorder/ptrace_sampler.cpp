@@ -71,7 +71,7 @@ class PtraceSampler final : public Sampler {
 
   const SamplingSummary& summary() const override { return summary_; }
 
-  void start(capture::RecordSink& sink, std::function<bool()>) override {
+  void start(capture::RecordSink& sink, Urgency) override {
     const std::lock_guard lock(mutex_);
     tracees_.emplace(command_, Tracees::Settings{period_ns_, options_.stack_bytes, options_.off_cpu}, sink);
     tracees_->set_paused(options_.starts_paused(), now_ns());

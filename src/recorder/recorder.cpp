@@ -120,7 +120,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{vdso_image()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, hooks.wants_prompt_samples);
+    sampler_->start(*this, {hooks.wants_prompt_samples, [this] { return pins.expects_new_files(); }});
     totals_->start();
     workload.start();
     started_ = true;

@@ -18,6 +18,13 @@ struct SamplingSummary {
   bool kernel_hidden = false;  // kernel mode was wanted, and refused
 };
 
+// Asked on the sampler's thread, which otherwise hands over a few milliseconds' worth at a time when it is
+// busy.
+struct Urgency {
+  std::function<bool()> samples;
+  std::function<bool()> mappings;
+};
+
 // A source of records, with a thread of its own. Its methods are for the thread that made it.
 class Sampler {
  public:
@@ -26,7 +33,7 @@ class Sampler {
   virtual const SamplingSummary& summary() const = 0;
 
   // Describes the tasks that already run, and starts writing to the sink, which it borrows until stop().
-  virtual void start(capture::RecordSink& sink, std::function<bool()> wants_prompt_samples) = 0;
+  virtual void start(capture::RecordSink& sink, Urgency urgency) = 0;
   virtual void set_paused(bool paused) = 0;
   // Runs `job` while the sampler leaves the sink alone. Every record and all CPU time up to the time given
   // has been written by then. Rethrows what the sink threw on the sampler's thread.
