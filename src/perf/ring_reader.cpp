@@ -5,12 +5,19 @@
 namespace scorch::perf {
 
 RingReader::RingReader(perf_event_mmap_page& control, Bytes data)
-    : control_(&control), data_(data), tail_(control.data_tail), head_(tail_), previous_head_(tail_) {}
+    : control_(&control),
+      data_(data),
+      tail_(control.data_tail),
+      head_(tail_),
+      previous_head_(tail_),
+      refreshed_tail_(tail_) {}
 
 void RingReader::refresh() {
   previous_head_ = head_;
   // Pairs with the kernel's barrier between writing a record and moving the head.
   head_ = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
+  may_have_overflowed_ |= head_ - refreshed_tail_ + UINT16_MAX > data_.size();
+  refreshed_tail_ = tail_;
 }
 
 void RingReader::pop() { release_to(tail_ + front_.size()); }

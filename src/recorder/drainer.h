@@ -30,8 +30,8 @@ class Drainer {
 
   // Drains, then runs `job` with the thread held off. Rethrows what the sink threw on the thread.
   void drain_then(const std::function<void(uint64_t horizon_ns)>& job);
-  // From within such a job.
-  uint64_t tears() const { return merger_.tears(); }
+  // For such a job. They are in the order of the rings.
+  const std::vector<perf::RingReader>& readers() const { return merger_.rings(); }
 
  private:
   void run();

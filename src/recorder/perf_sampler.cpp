@@ -82,10 +82,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     if (!paused_) pause_now();
     stopped_ns_ = now_ns();
     events_->enable_sampling(false);
-    drainer_->drain_then([this](uint64_t) {
-      const uint64_t lost = std::max(events_->lost_records(), lost_written_) + drainer_->tears();
-      if (lost > lost_written_) write(capture::Lost{lost - lost_written_});
-    });
+    drainer_->drain_then([this](uint64_t) { write_last_losses(); });
     drainer_.reset();
     events_.reset();
     rings_.clear();
@@ -164,6 +161,21 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
         sink_->write(capture::Switch{time_ns, {pid, tid}});
       paused_ = true;
     });
+  }
+
+  // A LOST record comes only ahead of a later one, so the last losses show only in the events' own counts.
+  // Some kernels also count there the ticks that a clock skipped, which lose nothing, so a count is trusted
+  // only where a ring has been full.
+  void write_last_losses() {
+    std::array<bool, kRingKinds> overflowed{};
+    uint64_t tears = 0;
+    for (size_t ring = 0; ring < rings_.size(); ++ring) {
+      overflowed[static_cast<size_t>(rings_[ring].kind)] |= drainer_->readers()[ring].may_have_overflowed();
+      tears += drainer_->readers()[ring].tears();
+    }
+    const uint64_t counted = events_->lost_records(overflowed);
+    const uint64_t unwritten = counted - std::min(counted, lost_written_) + tears;
+    if (unwritten != 0) write(capture::Lost{unwritten});
   }
 
   // Reading many threads takes milliseconds, during which the drainer must be free.

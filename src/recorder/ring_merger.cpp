@@ -33,10 +33,4 @@ bool RingMerger::drain(uint64_t horizon_ns, const std::function<void(Bytes recor
   return left_some;
 }
 
-uint64_t RingMerger::tears() const {
-  uint64_t total = 0;
-  for (const perf::RingReader& ring : rings_) total += ring.tears();
-  return total;
-}
-
 }  // namespace scorch::recorder

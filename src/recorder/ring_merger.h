@@ -21,7 +21,7 @@ class RingMerger {
   // be held back. Returns whether later records were left for the next call.
   bool drain(uint64_t horizon_ns, const std::function<void(Bytes record, size_t ring)>& consume);
 
-  uint64_t tears() const;
+  const std::vector<perf::RingReader>& rings() const { return rings_; }
 
  private:
   std::vector<perf::RingReader> rings_;

@@ -124,9 +124,10 @@ bool TargetEvents::reopen_switches(const ThreadLister& list_threads, bool inheri
   }
 }
 
-uint64_t TargetEvents::lost_records() {
+uint64_t TargetEvents::lost_records(const std::array<bool, kRingKinds>& chosen) {
   uint64_t total = 0;
-  descriptors_.for_each([&](int fd, size_t) {
+  descriptors_.for_each([&](int fd, size_t source) {
+    if (!chosen[static_cast<size_t>(sources_[source].ring)]) return;
     struct {
       uint64_t value, lost;
     } counts{};

@@ -29,8 +29,8 @@ class TargetEvents {
   // Opens them enabled. False, with none open, if the kernel refuses.
   bool reopen_switches(const ThreadLister& list_threads, bool inherit);
 
-  // The kernel's own count, which includes the losses that no LOST record followed. 0 before Linux 6.0.
-  uint64_t lost_records();
+  // The kernel's own count for the chosen kinds of ring. 0 before Linux 6.0.
+  uint64_t lost_records(const std::array<bool, kRingKinds>& chosen);
 
   // The attached processes, or those of the attached threads.
   const std::vector<pid_t>& processes() const { return processes_; }

@@ -28,6 +28,8 @@ class RingReader {
   // Gives front()'s space back to the kernel.
   void pop();
 
+  // Whether the kernel may ever have found too little room for a record.
+  bool may_have_overflowed() const { return may_have_overflowed_; }
   // How often records were dropped for an impossible size.
   uint64_t tears() const { return tears_; }
 
@@ -41,6 +43,8 @@ class RingReader {
   uint64_t tail_, head_, previous_head_;
   Bytes front_;
   std::vector<std::byte> joined_;
+  uint64_t refreshed_tail_;
+  bool may_have_overflowed_ = false;
   uint64_t tears_ = 0;
 };
 
