@@ -7,6 +7,7 @@
 #include "scorch/base/error.h"
 #include "scorch/perf/open.h"
 #include "scorch/perf/targets.h"
+#include "switch_log.h"
 
 namespace scorch::counters {
 namespace {
@@ -22,23 +23,47 @@ std::vector<pid_t> current_threads(const Target& target) {
   return threads;
 }
 
+bool is_switches(const perf::Event& event) {
+  return event.is(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+}
+
+bool can_be_logged(const perf::Event& event) {
+  return is_switches(event) || event.is(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+bool needs_switch_log(const std::vector<perf::EventGroup>& groups, const Target& target) {
+  const bool wanted = std::any_of(groups.begin(), groups.end(), [](const perf::EventGroup& group) {
+    return std::any_of(group.events.begin(), group.events.end(), can_be_logged);
+  });
+  if (!wanted || target.is_cpu_wide()) return false;
+  perf_event_attr in_kernel{};
+  in_kernel.type = PERF_TYPE_SOFTWARE;
+  in_kernel.config = PERF_COUNT_SW_DUMMY;
+  in_kernel.disabled = 1;
+  return !perf::open_event(in_kernel, 0, -1);
+}
+
 }  // namespace
 
 class CounterSet::State {
  public:
   State(const std::vector<perf::EventGroup>& wanted, const Target& target, const std::vector<pid_t>& threads)
       : thread_count(threads.size()) {
+    // First, so that its thread inherits none of the counters when the target is this process.
+    if (needs_switch_log(wanted, target)) log = SwitchLog::open(target, threads);
     GroupOpener opener{counters, target, threads};
     for (const perf::EventGroup& group : wanted) {
       std::vector<size_t> members(group.events.size());
       std::iota(members.begin(), members.end(), counters.size());
       for (const perf::Event& event : group.events) counters.push_back({event});
+      if (log) std::erase_if(members, [&](size_t member) { return can_be_logged(counters[member].event); });
       for (OpenGroup& opened : opener.open(members, group.weak)) groups.push_back(std::move(opened));
     }
   }
 
   std::vector<Counter> counters;
   std::vector<OpenGroup> groups;
+  std::unique_ptr<SwitchLog> log;
   size_t thread_count;
 };
 
@@ -61,11 +86,13 @@ CounterSet::~CounterSet() = default;
 const std::vector<Counter>& CounterSet::counters() const { return state_->counters; }
 
 void CounterSet::enable() {
+  if (state_->log) state_->log->enable();
   for (const OpenGroup& group : state_->groups) group.events.enable();
 }
 
 void CounterSet::disable() {
   for (const OpenGroup& group : state_->groups) group.events.disable();
+  if (state_->log) state_->log->disable();
 }
 
 Snapshot CounterSet::read() {
@@ -86,6 +113,12 @@ Snapshot CounterSet::read() {
       sum.spoilt |= counts[i].spoilt;
     }
   }
+  if (!state_->log) return snapshot;
+  const SwitchLog::Counts logged = state_->log->read();
+  for (size_t i = 0; i < snapshot.size(); ++i) {
+    const perf::Event& event = state_->counters[i].event;
+    if (can_be_logged(event)) snapshot[i] = {is_switches(event) ? logged.switches : logged.migrations};
+  }
   return snapshot;
 }
 
@@ -97,6 +130,13 @@ std::vector<Count> CounterSet::counts_between(const Snapshot& from, const Snapsh
     counts.push_back(scaled_count(from.empty() ? std::vector<RawCount>{} : from[i], to[i], scale));
   }
   return counts;
+}
+
+std::string_view why_not_counted(const perf::Event& event) {
+  if (event.tool != perf::ToolEvent::None) return "the target exited before its times could be read";
+  if (event.is_scheduler_event()) return "switches came too fast to follow without privilege";
+  if (event.some_cores_only) return "the target never ran on that kind of core";
+  return "it never got a counter: count fewer events at once, or for longer";
 }
 
 Count scaled_count(const std::vector<RawCount>& from, const std::vector<RawCount>& to, bool scale) {

@@ -6,7 +6,7 @@
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/folder.h"
-#include "scorch/base/text.h"
+#include "scorch/base/suggestion.h"
 #include "terms.h"
 
 namespace scorch::perf {
@@ -38,14 +38,6 @@ Encoding hybrid_encoding(const GenericEvent& event, const Pmu& pmu) {
     return encoding_of(pmu.type, event.config == PERF_COUNT_HW_CPU_CYCLES ? kArmCycles : kArmInstructions,
                        &pmu);
   return encoding_of(event.type, event.config | uint64_t{pmu.type} << 32, &pmu);
-}
-
-std::string suggestion(std::string_view name, const std::vector<std::string>& known,
-                       std::string_view otherwise) {
-  std::string text;
-  for (const std::string& similar : similar_names(name, {known.begin(), known.end()}))
-    text += (text.empty() ? "did you mean: " : ", ") + similar;
-  return text.empty() ? std::string{otherwise} : text;
 }
 
 [[noreturn]] void reject_term(const Pmu& pmu, const std::string& name) {

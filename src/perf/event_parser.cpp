@@ -70,7 +70,8 @@ std::vector<std::string_view> list_items(std::string_view text) {
 
 class ListParser {
  public:
-  ListParser(Pmus& pmus, ModelEvents* model) : lookup_(pmus, model) {}
+  ListParser(Pmus& pmus, ModelEvents* model, bool tolerant = false)
+      : lookup_(pmus, model), tolerant_(tolerant) {}
 
   std::vector<EventGroup> parse(std::string_view text) {
     std::vector<EventGroup> groups;
@@ -139,10 +140,12 @@ class ListParser {
       return lookup_.tracepoints(name, item.substr(colon + 1, end - colon - 1));
     }
     if (auto event = lookup_.named(name)) return {std::move(*event)};
+    if (tolerant_) return {{.unsupported = "no definition of it is loaded; see --definitions"}};
     lookup_.reject(name);
   }
 
   EventLookup lookup_;
+  bool tolerant_;
   size_t count_ = 0;
 };
 
@@ -150,6 +153,13 @@ class ListParser {
 
 std::vector<EventGroup> parse_events(std::string_view text, ModelEvents* model, Pmus& pmus) {
   return ListParser{pmus, model}.parse(text);
+}
+
+Event parse_event(std::string_view text, ModelEvents* model, Pmus& pmus) {
+  std::vector<EventGroup> groups = ListParser{pmus, model, true}.parse(text);
+  if (groups.size() > 1 || groups[0].events.size() > 1)
+    throw UsageError(formatted("'{}' is more than one event", text));
+  return std::move(groups[0].events[0]);
 }
 
 std::vector<EventGroup> parse_events(std::string_view text, ModelEvents* model) {

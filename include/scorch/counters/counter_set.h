@@ -68,6 +68,9 @@ class CounterSet {
   std::unique_ptr<State> state_;
 };
 
+// Why an event that opened has no value.
+std::string_view why_not_counted(const perf::Event& event);
+
 // Estimates each thread's or CPU's count by itself, since each has its own share of running time.
 Count scaled_count(const std::vector<RawCount>& from, const std::vector<RawCount>& to, bool scale = true);
 

@@ -71,6 +71,9 @@ class Pmus;
 std::vector<EventGroup> parse_events(std::string_view text, ModelEvents* model = nullptr);
 std::vector<EventGroup> parse_events(std::string_view text, ModelEvents* model, Pmus& pmus);
 
+// Exactly one event, as a formula names it. An unknown name makes it unsupported, and costs no suggestions.
+Event parse_event(std::string_view text, ModelEvents* model, Pmus& pmus);
+
 // "cycles" gives "cycles:u", "cycles:p" gives "cycles:pu" and "cpu/event=1/" gives "cpu/event=1/u".
 std::string user_mode_name(const Event& event);
 

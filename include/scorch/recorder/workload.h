@@ -41,6 +41,9 @@ class Workload {
   // Null without a command.
   ChildProcess* child() { return child_ ? &*child_ : nullptr; }
 
+  // Forks and holds the command for another run.
+  void hold_again(const std::vector<std::string>& command) { child_.emplace(command); }
+
   void accept_pause_signals();
   // A tracer must make every wait call itself. `reap` is called whenever a child has changed state.
   void delegate_reaping(std::function<void()> reap) { reap_ = std::move(reap); }

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "scorch/counters/target.h"
+#include "scorch/perf/event.h"
+
+namespace scorch::counters {
+
+// The kernel's accounting for a target, which needs no perf_event_open.
+struct Usage {
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+  uint64_t peak_rss_bytes = 0;
+};
+
+Usage usage_of(const rusage& usage);
+// What rusage says of a software event, for when perf_event_open is refused; empty for other events.
+std::optional<double> count_from_rusage(const perf::Event& event, const rusage& usage);
+
+// The usage of running tasks or of CPUs from its construction on, read from /proc.
+class UsageMeter {
+ public:
+  explicit UsageMeter(Target target) : target_(std::move(target)), start_(total()) {}
+  // Empty once a task is gone.
+  std::optional<Usage> read() const;
+
+ private:
+  std::optional<Usage> total() const;
+
+  Target target_;
+  std::optional<Usage> start_;
+};
+
+}  // namespace scorch::counters
