@@ -127,6 +127,7 @@ class ScriptParser final : public ChunkParser {
     }
     if (const size_t start = find_perf_message(line); start != line.npos) {
       interrupted_ = line.substr(0, start);
+      interrupted_index_ = index_;
       return add_text(Kind::Message, line.substr(start));
     }
     if (!line.starts_with('\t'))
@@ -154,9 +155,10 @@ class ScriptParser final : public ChunkParser {
 
   // With `&>`, perf's unbuffered messages land in the middle of a line, which goes on after them.
   void resume(std::string_view line) {
-    constexpr size_t kMaxInterruptedBytes = 1 << 16;
+    constexpr size_t kMaxInterruptedBytes = 1 << 16, kMaxMessageLines = 100;
     if (without_trailing_blanks(line).empty()) return;
-    const bool is_short = interrupted_.size() <= kMaxInterruptedBytes;
+    const bool is_short =
+        interrupted_.size() <= kMaxInterruptedBytes && index_ - interrupted_index_ <= kMaxMessageLines;
     if (!is_short || line.starts_with('\t') || (is_whole(line) && is_whole(interrupted_))) {
       classify(std::exchange(interrupted_, {}));
       return classify(line);
@@ -184,7 +186,8 @@ class ScriptParser final : public ChunkParser {
   std::vector<Line> lines_;
   std::vector<Header> headers_;
   std::vector<std::string_view> texts_;
-  std::string_view interrupted_;
+  std::string_view interrupted_;  // the start of a line that a message split
+  uint32_t interrupted_index_ = 0;
   std::deque<std::string> rewritten_;
 };
 
