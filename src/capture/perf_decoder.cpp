@@ -1,7 +1,9 @@
 #include "scorch/capture/perf_decoder.h"
 
+#include <optional>
 #include <unordered_map>
 
+#include "deferred_samples.h"
 #include "perf_layout.h"
 #include "scorch/base/clock.h"
 
@@ -10,6 +12,7 @@ namespace {
 
 // Followed by a cookie, not by frames: the kernel unwinds later, into another record.
 constexpr auto kContextUserDeferred = static_cast<uint64_t>(-640);
+constexpr uint32_t kDeferredCallchainRecord = 22;
 constexpr size_t kBuildIdSpace = 20;
 constexpr size_t kMaxOpenThrottles = size_t{1} << 16;
 
@@ -53,7 +56,7 @@ class PerfDecoder::State {
                               : trailer_value<uint64_t>(record, first.offsets.trailer_id, 0);
     const auto found = layout_by_id.find(id);
     if (found != layout_by_id.end()) return &layouts[found->second];
-    return is_sample && id != 0 ? nullptr : &first;
+    return is_sample && id != 0 && !layout_by_id.empty() ? nullptr : &first;
   }
 
   void decode_sample(const perf_event_header& header, ByteCursor in, const Layout& layout, RecordSink& sink) {
@@ -67,6 +70,7 @@ class PerfDecoder::State {
       sample.event = source.event;
       sample.blocking = source.role == EventRole::Blocking;
       sample.period = sample.blocking ? 0 : period;
+      if (cookie_ && sample.registers == nullptr) return deferred.hold(sample, *cookie_);
       sink.write(sample);
     };
     if (counters_.empty() || (layout.attr.read_format & PERF_FORMAT_ID) == 0) {
@@ -89,6 +93,7 @@ class PerfDecoder::State {
     ByteCursor in(record, sizeof header);
     const auto layout = [&]() -> const Layout& { return *layout_of(record, false); };
     const auto time = [&] { return trailer_value<uint64_t>(record, layout().offsets.trailer_time, 0); };
+    const auto task = [&] { return trailer_value(record, layout().offsets.trailer_task, Task{}); };
     switch (header.type) {
       case PERF_RECORD_MMAP:
       case PERF_RECORD_MMAP2:
@@ -101,14 +106,13 @@ class PerfDecoder::State {
         return decode_task(header, in, sink);
       case PERF_RECORD_SWITCH:
       case PERF_RECORD_SWITCH_CPU_WIDE:
-        return sink.write(Switch{time(), trailer_value(record, layout().offsets.trailer_task, Task{}),
-                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
+        return sink.write(Switch{time(), task(), (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
                                  (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0});
       case PERF_RECORD_READ:
         if (layout().role == EventRole::CpuClock) {
-          const auto task = in.read<Task>();
+          const auto counted = in.read<Task>();
           read_counters(in, layout().attr.read_format, counters_);
-          if (!counters_.empty()) sink.write(CpuTime{time(), task, counters_.front().value});
+          if (!counters_.empty()) sink.write(CpuTime{time(), counted, counters_.front().value});
         }
         return;
       case PERF_RECORD_LOST:
@@ -119,6 +123,12 @@ class PerfDecoder::State {
       case PERF_RECORD_THROTTLE:
       case PERF_RECORD_UNTHROTTLE:
         return decode_throttle(header, in, sink);
+      case kDeferredCallchainRecord: {
+        const auto cookie = in.read<uint64_t>();
+        split_callchain(in.take(in.checked_count(in.read<uint64_t>(), sizeof(uint64_t)) * sizeof(uint64_t)),
+                        &user_chain_);
+        return deferred.complete(task().tid, cookie, user_chain_, sink);
+      }
       case PERF_RECORD_KSYMBOL:
         return decode_kernel_symbol(in, sink);
       default:
@@ -128,6 +138,7 @@ class PerfDecoder::State {
 
   std::vector<Layout> layouts;
   std::unordered_map<uint64_t, size_t> layout_by_id;
+  DeferredSamples deferred;
   uint64_t unknown_samples = 0;
 
  private:
@@ -163,6 +174,7 @@ class PerfDecoder::State {
   void split_callchain(Bytes callchain, std::vector<uint64_t>* chain) {
     kernel_chain_.clear();
     user_chain_.clear();
+    cookie_.reset();
     for (ByteCursor in(callchain); !in.at_end();) {
       const auto entry = in.read<uint64_t>();
       if (entry == PERF_CONTEXT_KERNEL)
@@ -170,7 +182,7 @@ class PerfDecoder::State {
       else if (entry == PERF_CONTEXT_USER)
         chain = &user_chain_;
       else if (entry == kContextUserDeferred)
-        return;
+        cookie_ = in.at_end() ? 0 : in.read<uint64_t>();
       else if (entry >= PERF_CONTEXT_MAX)
         chain = nullptr;
       else if (chain != nullptr)
@@ -205,11 +217,14 @@ class PerfDecoder::State {
     sink.write(mapping);
   }
 
-  static void decode_task(const perf_event_header& header, ByteCursor in, RecordSink& sink) {
+  void decode_task(const perf_event_header& header, ByteCursor in, RecordSink& sink) {
     Task task, parent;
     for (int32_t* id : {&task.pid, &parent.pid, &task.tid, &parent.tid}) *id = in.read<int32_t>();
     const auto time = in.read<uint64_t>();
-    if (header.type == PERF_RECORD_EXIT) return sink.write(Exit{time, task});
+    if (header.type == PERF_RECORD_EXIT) {
+      deferred.abandon(task.tid, sink);
+      return sink.write(Exit{time, task});
+    }
     // perf describes a running process this way; it has long had mappings of its own.
     if ((header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0 && task.pid != parent.pid) parent = {};
     sink.write(Fork{time, task, parent});
@@ -239,6 +254,7 @@ class PerfDecoder::State {
   Arch arch_;
   Registers registers_;
   std::vector<uint64_t> kernel_chain_, user_chain_;
+  std::optional<uint64_t> cookie_;  // of the last chain, if its user part is deferred
   std::vector<CounterValue> counters_;
   std::unordered_map<int32_t, std::unordered_map<uint64_t, uint64_t>> last_counts_;  // by thread, then id
   std::unordered_map<uint64_t, uint64_t> throttled_since_;
@@ -271,6 +287,8 @@ void PerfDecoder::decode(Bytes record, RecordSink& sink) {
   else
     ++state_->unknown_samples;
 }
+
+void PerfDecoder::finish(RecordSink& sink) { state_->deferred.abandon_all(sink); }
 
 uint64_t PerfDecoder::unknown_samples() const { return state_->unknown_samples; }
 

@@ -80,6 +80,7 @@ class Recording final : public capture::RecordSink {
   }
 
   void finish() {
+    decoder.finish(*this);
     // Since version 6.1 perf repeats the rings' losses at the end, as lost samples.
     if (const uint64_t lost = std::max(lost_[0], lost_[1])) sink_.write(capture::Lost{lost});
     kernel_.write_symbols(sink_);

@@ -155,7 +155,8 @@ std::string_view without_offset(std::string_view text) {
 
 }  // namespace
 
-std::optional<HeaderLine> parse_timed_header(std::string_view line) {
+// Runs once a sample; flattened, its many small parsers are specialised for base 10.
+[[gnu::flatten]] std::optional<HeaderLine> parse_timed_header(std::string_view line) {
   line = without_leading_blanks(line);
   for (size_t colon = line.find(':'); colon != line.npos; colon = line.find(':', colon + 1)) {
     if (colon + 1 < line.size() && !is_blank(line[colon + 1])) continue;

@@ -173,6 +173,18 @@ EventId ScriptProfile::event_of(const HeaderLine& header) {
   return events.add({.name = std::string(name), .unit = unit_of(header)});
 }
 
+ThreadId ScriptProfile::thread_of(const HeaderLine& header) {
+  const Profile& profile = builder_.profile();
+  const std::string_view name = header.comm == kUnknown ? "" : header.comm;
+  ThreadId& id = recent_threads_[static_cast<uint32_t>(header.tid) % recent_threads_.size()];
+  if (!profile.threads.empty()) {
+    const Thread& thread = profile.threads[id];
+    if (thread.pid == header.pid && thread.tid == header.tid && profile.strings[thread.name] == name)
+      return id;
+  }
+  return id = builder_.intern(Thread{header.pid, header.tid, builder_.intern(name)});
+}
+
 void ScriptProfile::close_sample() {
   if (!std::exchange(open_, false)) return;
   if (leaves_.empty() && !sample_.text.empty()) return unread_.add(sample_.line_number, sample_.text);
@@ -182,8 +194,7 @@ void ScriptProfile::close_sample() {
   const HeaderLine& header = sample_.header;
   Sample sample{.time_ns = header.time_ns.value_or(0),
                 .weight = header.period.value_or(1),
-                .thread = builder_.intern(Thread{
-                    header.pid, header.tid, builder_.intern(header.comm == kUnknown ? "" : header.comm)}),
+                .thread = thread_of(header),
                 .cpu = header.cpu,
                 .event = event_of(header)};
   if (__builtin_add_overflow(event_totals_[index_of(sample.event)], sample.weight,

@@ -50,6 +50,7 @@ class ScriptProfile {
   void settle_inlined_frames();
   StackId intern_stack(ThreadId thread);
   EventId event_of(const HeaderLine& header);
+  ThreadId thread_of(const HeaderLine& header);
   void name_processes();
 
   ProfileBuilder builder_;
@@ -62,6 +63,7 @@ class ScriptProfile {
   uint64_t lines_read_ = 0;
 
   std::array<uint64_t, Profile::kMaxEvents> event_totals_{};
+  std::array<ThreadId, 256> recent_threads_{};        // by the low bits of the tid
   std::array<std::vector<PathStep>, 64> last_paths_;  // root first; threads take turns at a slot
 };
 

@@ -15,7 +15,8 @@ namespace scorch::importers {
 inline constexpr size_t kMaxLineBytes = size_t{16} << 20;
 inline constexpr size_t kMaxStackDepth = size_t{1} << 20;
 
-constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+// An object, so that algorithms inline it.
+inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 constexpr std::string_view without_leading_blanks(std::string_view text) {

@@ -112,7 +112,7 @@ class DecodedSource final : public ByteSource {
       consumed_ += pending_before - pending_.size();
       if (const size_t size = output_.size() - room.size(); size > 0) {
         produced_ += size;
-        if (produced_ > kFreeBytes + consumed_ * kMaxExpansion)
+        if (produced_ > std::max(kFreeBytes, consumed_ * kMaxExpansion))
           fail("it expands more than {} times, which is the limit\ndecompress it first", kMaxExpansion);
         ready_ = MemorySource(std::span{output_}.first(size));
         return true;

@@ -16,6 +16,7 @@ using Lines = std::vector<std::string>;
 Lines decoded(PerfDecoder& decoder, const Lines& records) {
   Transcript transcript;
   for (const std::string& record : records) decoder.decode(as_bytes(record), transcript);
+  decoder.finish(transcript);
   return transcript.lines;
 }
 
@@ -34,17 +35,26 @@ perf_event_attr stack_copy_attr(uint64_t registers) {
 
 TEST(PerfDecoder, SplitsACallChainAtItsContextMarkers) {
   const auto attr = identified_attr(PERF_SAMPLE_CALLCHAIN);
-  constexpr auto kDeferred = static_cast<uint64_t>(-640);
   EXPECT_EQ(
-      decoded(
-          attr,
-          {sample_record(1, 5, words({5, PERF_CONTEXT_KERNEL, 0xa, 0xb, PERF_CONTEXT_USER, 0xc}),
-                         PERF_RECORD_MISC_KERNEL),
-           sample_record(1, 6, words({0})),
-           sample_record(1, 7, words({4, PERF_CONTEXT_KERNEL, 0xa, kDeferred, 99}), PERF_RECORD_MISC_KERNEL),
-           sample_record(1, 8, words({2, PERF_CONTEXT_GUEST_KERNEL, 0xa}), PERF_RECORD_MISC_GUEST_KERNEL)}),
+      decoded(attr, {sample_record(1, 5, words({5, PERF_CONTEXT_KERNEL, 0xa, 0xb, PERF_CONTEXT_USER, 0xc}),
+                                   PERF_RECORD_MISC_KERNEL),
+                     sample_record(1, 6, words({0})),
+                     sample_record(1, 8, words({2, PERF_CONTEXT_GUEST_KERNEL, 0xa}),
+                                   PERF_RECORD_MISC_GUEST_KERNEL)}),
       (Lines{"sample 5 7/8 e0 x1000 k[a,b] u[c]", "sample 6 7/8 e0 x1000 k[] u[1234]",
-             "sample 7 7/8 e0 x1000 k[a] u[]", "sample 8 7/8 e0 x1000 k[] u[0]"}));
+             "sample 8 7/8 e0 x1000 k[] u[0]"}));
+}
+
+TEST(PerfDecoder, JoinsDeferredUserFramesToTheirSamples) {
+  const auto deferred = [](uint64_t time, uint64_t cookie) {
+    return sample_record(1, time, words({4, PERF_CONTEXT_KERNEL, 0xa, static_cast<uint64_t>(-640), cookie}),
+                         PERF_RECORD_MISC_KERNEL);
+  };
+  EXPECT_EQ(decoded(identified_attr(PERF_SAMPLE_CALLCHAIN),
+                    {deferred(1, 98), deferred(2, 99), side_record(22, 0, words({99, 2, 0xb, 0xc}), 3),
+                     deferred(4, 100)}),
+            (Lines{"sample 1 7/8 e0 x1000 k[a] u[]", "sample 2 7/8 e0 x1000 k[a] u[b,c]",
+                   "sample 4 7/8 e0 x1000 k[a] u[]"}));
 }
 
 TEST(PerfDecoder, RenumbersRegistersAndKeepsOnlyTheValidStack) {

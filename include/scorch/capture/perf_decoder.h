@@ -3,7 +3,6 @@
 #include <linux/perf_event.h>
 
 #include <memory>
-#include <optional>
 
 #include "scorch/capture/records.h"
 
@@ -36,6 +35,9 @@ class PerfDecoder {
   // Writes nothing for a type that has no counterpart, and a sample for each member of a sampled group.
   // A Mapping has the kernel's build id or else its inode; an UNTHROTTLE gives Throttled.
   void decode(Bytes record, RecordSink& sink);
+
+  // Writes the samples that still wait for deferred user frames, if an attr asked for those.
+  void finish(RecordSink& sink);
 
   // Samples that were dropped because no attr has their id.
   uint64_t unknown_samples() const;
