@@ -20,7 +20,7 @@
  * @typedef {object} Picture
  * @property {Settings} settings
  * @property {Label[]} labels
- * @property {Float64Array} label
+ * @property {Int32Array} label
  * @property {Int32Array} depth
  * @property {Int32Array} parent
  * @property {Int32Array} end
@@ -47,23 +47,29 @@ class ColumnReader {
     }
   }
 
-  /** Zero repeats the last value. @param {number} count */
-  repeats(count) {
-    let last = 0;
-    return new Float64Array(count).map(() => (last = (this.number() || last + 1) - 1));
+  /** Pairs of a value and how often it repeats. @param {number} count */
+  runs(count) {
+    const column = new Float64Array(count);
+    for (let row = 0; row < count; ) {
+      const value = this.number();
+      for (const end = row + (this.number() || count); row < end; row++) column[row] = value;
+    }
+    return column;
   }
 
   /** Zero is the next value not yet seen. @param {number} count */
   firstUses(count) {
-    let seen = 0;
-    return new Float64Array(count).map(() => (this.number() || ++seen) - 1);
+    const column = new Int32Array(count);
+    for (let row = 0, seen = 0; row < count; row++) column[row] = (this.number() || ++seen) - 1;
+    return column;
   }
 }
 
 /** @param {string} base64 */
 async function inflate(base64) {
   const binary = atob(base64);
-  const packed = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const packed = new Uint8Array(binary.length);
+  for (let index = 0; index < packed.length; index++) packed[index] = binary.charCodeAt(index);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
@@ -72,8 +78,8 @@ async function inflate(base64) {
 function readLabels(reader) {
   const count = reader.number();
   const texts = reader.firstUses(3 * count);
-  const lines = reader.repeats(count);
-  const colours = reader.repeats(count);
+  const lines = reader.runs(count);
+  const colours = reader.runs(count);
   const [json, ...strings] = new TextDecoder().decode(reader.bytes.subarray(reader.offset)).split('\n');
   /** @type {Settings} */
   const settings = JSON.parse(json);
@@ -97,8 +103,7 @@ async function unpackPicture(base64) {
   const reader = new ColumnReader(await inflate(base64));
   const count = reader.number();
   const label = reader.firstUses(count);
-  const [rises, gaps, width, selves, ...figures] = Array.from({length: 6}, () => reader.repeats(count));
-  const self = selves.map((code, box) => (code === 1 ? width[box] : Math.max(code - 1, 0)));
+  const [rises, gaps, width, self, ...figures] = Array.from({length: 6}, () => reader.runs(count));
 
   const depth = new Int32Array(count);
   const parent = new Int32Array(count);
@@ -163,7 +168,8 @@ function describeBox({settings, labels, label, width, self, figures}, box, zoom)
   if (settings.unit !== 'samples') amounts.push(countText(first, 'samples'));
   amounts.push(`${shareText(width[box], width[0])} of all`);
   if (zoom > 0 && box >= zoom) amounts.push(`${shareText(width[box], width[zoom])} of the view`);
-  const lines = [amounts.join(', '), `self ${weight(self[box])}, ${shareText(self[box], width[0])}`];
+  const lines = [amounts.join(', ')];
+  if (self[box] > 0) lines.push(`self ${weight(self[box])}, ${shareText(self[box], width[0])}`);
   if (settings.kind === 'chart' && second > 0) lines.push(`starts at ${(second / 1e6).toFixed(3)} s`);
   if (box > 0) lines.push(module ? `${category}, in ${module}` : category);
   if (file) lines.push(line > 0 ? `${file}:${line}` : file);

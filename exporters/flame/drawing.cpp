@@ -1,14 +1,11 @@
-#include <utf8cpp/utf8.h>
-
 #include <algorithm>
 
+#include "layout.h"
 #include "palette.h"
-#include "scorch/analysis/names.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/weight_text.h"
 
-// The picture as an image viewer or a README shows it. With scripts on, layout.js draws it again by the same
-// rules.
+// The picture as an image viewer or a README shows it.
 namespace scorch::exporters {
 namespace {
 
@@ -16,82 +13,10 @@ constexpr double kMargin = 12;
 constexpr double kRowHeight = 17;
 constexpr double kLetterWidth = 6.7;  // of the 11-pixel monospace font
 constexpr double kLeastPixels = 0.1;
-constexpr size_t kMaxDrawingBytes = 500'000;
+constexpr double kLeastCrowdPixels = 3;
+constexpr size_t kMaxDrawnBoxes = 2000;
+constexpr size_t kMaxDrawingBytes = 600'000;
 constexpr size_t kMaxTitleLetters = 400;
-
-// The longest start of printable text that fits so many monospace cells.
-std::string_view start_that_fits(std::string_view text, size_t cells) {
-  constexpr uint32_t kFirstWideLetter = 0x1100;
-  auto end = text.begin();
-  for (size_t used = 0; end != text.end();) {
-    auto next = end;
-    used += utf8::unchecked::next(next) < kFirstWideLetter ? 1 : 2;
-    if (used > cells) break;
-    end = next;
-  }
-  return {text.begin(), end};
-}
-
-std::string cut_to(std::string_view text, size_t cells) {
-  if (start_that_fits(text, cells).size() == text.size()) return std::string(text);
-  return std::string(start_that_fits(text, cells - 1)) + "…";
-}
-
-// Of "java/" or "std::" at the start of a name.
-size_t outer_scope_size(std::string_view name) {
-  const auto is_word = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
-  };
-  const auto word = static_cast<size_t>(std::find_if_not(name.begin(), name.end(), is_word) - name.begin());
-  if (word > 0 && name.substr(word).starts_with('/')) return word + 1;
-  const size_t colons = name.find("::");
-  return colons == std::string_view::npos ? 0 : colons + 2;
-}
-
-// A name gives up its parameters, template arguments and outer scopes before its end is cut.
-std::string fitted_name(const std::string& name, size_t cells) {
-  if (name.size() <= cells) return name;
-  std::string text(without_parameters(name));
-  if (text.size() > cells) text = replace_template_arguments(text, 1, "<>");
-  std::string_view rest = text;
-  while (rest.size() > cells && outer_scope_size(rest) > 0) rest.remove_prefix(outer_scope_size(rest));
-  return cut_to(rest, cells);
-}
-
-// A line of the picture: one depth, or a band that stands for several.
-struct Row {
-  size_t depth;
-  size_t folded;
-};
-
-// `covered` is the share of the width that each depth fills. A tall picture keeps its first rows and those
-// where stacks end, and folds the rest.
-std::vector<Row> plan_rows(const std::vector<double>& covered) {
-  constexpr size_t kMaxRows = 100, kFirstRows = 24, kContextRows = 4, kLeastFolded = 3;
-  constexpr double kLeastEnding = 0.002;
-  std::vector<bool> shown(covered.size(), covered.size() <= kMaxRows);
-  std::fill_n(shown.begin(), std::min(kFirstRows, shown.size()), true);
-  std::vector<std::pair<double, size_t>> endings;
-  for (size_t depth = kFirstRows; depth < covered.size(); ++depth) {
-    const double ending = covered[depth] - (depth + 1 < covered.size() ? covered[depth + 1] : 0);
-    if (ending >= kLeastEnding) endings.emplace_back(-ending, depth);
-  }
-  std::sort(endings.begin(), endings.end());
-  size_t count = kFirstRows;
-  for (size_t i = 0; i < endings.size() && count < kMaxRows; ++i) {
-    for (size_t depth = endings[i].second + 1 - kContextRows; depth <= endings[i].second; ++depth) {
-      count += shown[depth] ? 0 : 1;
-      shown[depth] = true;
-    }
-  }
-  std::vector<Row> rows;
-  for (size_t depth = 0; depth < shown.size(); depth += std::max<size_t>(rows.back().folded, 1)) {
-    size_t end = depth;
-    while (end < shown.size() && !shown[end]) ++end;
-    rows.push_back({depth, end - depth >= kLeastFolded ? end - depth : 0});
-  }
-  return rows;
-}
 
 class Painter {
  public:
@@ -116,8 +41,7 @@ class Painter {
   }
 
   void draw_note(std::string_view note) {
-    const std::string text = printable(note);
-    for (std::string_view rest = text; !rest.empty();) {
+    for (std::string_view rest = note; !rest.empty();) {
       std::string_view line = start_that_fits(rest, cells_in(width_));
       if (line.size() < rest.size()) line = line.substr(0, std::min(line.rfind(' '), line.size() - 1) + 1);
       svg_ += formatted("<text x=\"{}\" y=\"{}\" fill=\"#57534e\">{}</text>\n", kMargin, y_ += 15,
@@ -128,7 +52,7 @@ class Painter {
 
   void draw_header() {
     svg_ += formatted("<text x=\"{}\" y=\"26\" font-size=\"16\" font-weight=\"bold\">{}</text>\n", kMargin,
-                      xml_text(cut_to(printable(picture_.title), cells_in(width_ * 11 / 16))));
+                      xml_text(cut_to(picture_.title, cells_in(width_ * 11 / 16))));
     y_ = 30;
     for (const std::string& note : picture_.notes) draw_note(note);
     y_ += 20;
@@ -146,27 +70,42 @@ class Painter {
   }
 
   void draw_boxes() {
-    std::vector<const Box*> boxes;
+    const double least_width = static_cast<double>(picture_.boxes[0].width) * kLeastPixels / width_;
+    std::vector<Box> boxes;
     std::vector<double> covered;
     for (const Box& box : picture_.boxes) {
-      if (share(box.width) * width_ < kLeastPixels) continue;
-      boxes.push_back(&box);
+      if (static_cast<double>(box.width) < least_width) continue;
+      boxes.push_back(box);
       if (box.depth == covered.size()) covered.push_back(0);
       covered[box.depth] += share(box.width);
     }
     const std::vector<Row> rows = plan_rows(covered);
     std::vector<const Row*> row_at(covered.size());
     for (const Row& row : rows) row_at[row.depth] = &row;
-    std::erase_if(boxes, [&](const Box* box) { return row_at[box->depth] == nullptr; });
+    std::erase_if(boxes, [&](const Box& box) { return row_at[box.depth] == nullptr; });
 
-    // The widest come first, until the file is large enough.
-    std::sort(boxes.begin(), boxes.end(), [](const Box* a, const Box* b) { return a->outranks(*b); });
-    for (size_t i = 0; i < boxes.size() && svg_.size() < kMaxDrawingBytes; ++i) {
-      const Row* row = row_at[boxes[i]->depth];
-      const auto position = static_cast<double>(icicle_ ? row - &rows.front() : &rows.back() - row);
-      draw_box(*boxes[i], y_ + position * kRowHeight, row->folded);
+    // One more row than the boxes need, for the callees of the last.
+    const auto y_of = [&](const Row* row) {
+      return y_ +
+             kRowHeight * static_cast<double>(icicle_ ? row - rows.data() : rows.data() + rows.size() - row);
+    };
+    const size_t header_bytes = svg_.size();
+    for (size_t count = kMaxDrawnBoxes;; count = boxes.size() * 2 / 3) {
+      keep_widest(boxes, count);
+      for (const Box& box : boxes) draw_box(box, y_of(row_at[box.depth]), row_at[box.depth]->folded);
+      if (svg_.size() - header_bytes < kMaxDrawingBytes) break;
+      svg_.resize(header_bytes);
     }
-    y_ += static_cast<double>(rows.size()) * kRowHeight;
+    svg_ += formatted("<path stroke=\"#d6d3d1\" stroke-width=\"{}\" stroke-dasharray=\"1 2\" d=\"",
+                      kRowHeight - 1);
+    for (const Crowd& crowd : find_crowds(boxes, picture_.kind)) {
+      const Row* row = row_at[crowd.caller_depth];
+      if (row->folded > 0 || share(crowd.width) * width_ < kLeastCrowdPixels) continue;
+      svg_ += formatted("M{:.0f} {}h{:.0f}", kMargin + share(crowd.start) * width_,
+                        y_of(row + 1) + (kRowHeight - 1) / 2, share(crowd.width) * width_);
+    }
+    svg_ += "\"/>\n";
+    y_ += static_cast<double>(rows.size() + 1) * kRowHeight;
   }
 
   std::string figures_text(const Box& box, Category category) const {

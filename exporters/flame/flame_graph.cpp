@@ -1,7 +1,9 @@
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include "picture.h"
+#include "layout.h"
 #include "scorch/analysis/call_tree.h"
 #include "scorch/base/parallel.h"
 #include "scorch/base/text.h"
@@ -103,7 +105,21 @@ void add_diff_boxes(const DiffTree& tree, Picture& picture) {
   place_side_by_side(picture.boxes);
 }
 
+// A command line can run to megabytes, and a merged profile has the notes of all its parts.
+void shorten_header(Picture& picture) {
+  constexpr size_t kMaxLetters = 1000, kMaxNotes = 8;
+  picture.title = cut_to(printable(picture.title), kMaxLetters);
+  if (picture.notes.size() > kMaxNotes) {
+    picture.notes.resize(kMaxNotes);
+    picture.notes.back() = "scorch report has more notes";
+  }
+  for (std::string& note : picture.notes) {
+    note = cut_to(printable(absl::StrReplaceAll(note, {{"\n", "; "}})), kMaxLetters);
+  }
+}
+
 void write_svg(Picture& picture, const FlameOptions& options, Output& out) {
+  shorten_header(picture);
   keep_widest(picture.boxes, kMaxBoxes);
   std::string data;
   Drawing drawing;
@@ -136,6 +152,11 @@ void exporters::keep_widest(std::vector<Box>& boxes, size_t count) {
 }
 
 Quality write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out) {
+  if (options.chart && !profile.info.timed) {
+    fail(
+        "a flame chart needs the samples' times, and this input has none\nleave out --chart, or give the "
+        "recording itself");
+  }
   Picture picture{options.chart ? PictureKind::Chart : PictureKind::Graph, profile.events[event],
                   &profile.strings};
   Quality quality;

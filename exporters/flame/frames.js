@@ -3,6 +3,7 @@
 const ROW_HEIGHT = 17;
 const LETTER_WIDTH = 6.7;
 const STRIP_HEIGHT = 8;
+const LEAST_CROWD_PIXELS = 3;
 
 /**
  * @param {string} tag @param {Record<string, string | number>} attributes @param {string} [text]
@@ -29,11 +30,15 @@ class Frames {
     this.picture = picture;
   }
 
+  /** @param {number} weight From the left of the whole picture. */
+  xOf(weight) {
+    return ((weight - this.picture.start[this.zoom]) * this.pixels) / this.picture.width[this.zoom];
+  }
+
   /** A box's left edge and width. The zoomed box's ancestors fill the view. @param {number} box */
   spanOf(box) {
     const {start, width} = this.picture;
-    const scale = this.pixels / width[this.zoom];
-    return box < this.zoom ? [0, this.pixels] : [(start[box] - start[this.zoom]) * scale, width[box] * scale];
+    return box < this.zoom ? [0, this.pixels] : [this.xOf(start[box]), (width[box] * this.pixels) / width[this.zoom]];
   }
 
   /**
@@ -44,19 +49,29 @@ class Frames {
     Object.assign(this, {zoom, pixels});
     const {depth, settings} = this.picture;
     const {boxes, rows, rowAt} = layOut(this.picture, zoom, pixels, unfolded);
+    // One more row than the boxes need, for the callees of the last.
+    const height = (rows.length + 1) * ROW_HEIGHT + STRIP_HEIGHT;
+    const yOf = (/** @type {number} */ row) =>
+      settings.icicle ? STRIP_HEIGHT + row * ROW_HEIGHT : (rows.length - row) * ROW_HEIGHT;
+    const rowOf = (/** @type {number} */ box) => rowAt.get(depth[box]) ?? 0;
     const group = svgElement('g', {});
     this.drawn.clear();
     for (const box of boxes) {
-      const row = rowAt.get(depth[box]) ?? 0;
-      const y = settings.icicle ? STRIP_HEIGHT + row * ROW_HEIGHT : (rows.length - 1 - row) * ROW_HEIGHT;
-      const element = this.boxElement(box, y, rows[row].folded);
-      this.drawn.set(element, {box, folded: rows[row].folded});
+      const {folded} = rows[rowOf(box)];
+      const element = this.boxElement(box, yOf(rowOf(box)), folded);
+      this.drawn.set(element, {box, folded});
       group.append(element);
     }
-    const height = rows.length * ROW_HEIGHT + STRIP_HEIGHT;
+    let crowds = '';
+    for (const {caller, left, right} of findCrowds(this.picture, boxes)) {
+      const x = this.xOf(left);
+      const width = this.xOf(right) - x;
+      if (caller < zoom || rows[rowOf(caller)].folded || width < LEAST_CROWD_PIXELS) continue;
+      crowds += `M${Math.round(x)} ${yOf(rowOf(caller) + 1) + (ROW_HEIGHT - 1) / 2}h${width}`;
+    }
     this.stripY = settings.icicle ? 3 : height - 4;
     this.svg.setAttribute('height', String(height));
-    this.svg.replaceChildren(group, this.strip);
+    this.svg.replaceChildren(group, svgElement('path', {id: 'crowds', d: crowds}), this.strip);
     return height;
   }
 

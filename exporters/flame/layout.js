@@ -1,6 +1,6 @@
 // Decides what is in view: which boxes, on which rows, under which names, and what a search matches.
 
-const MAX_DRAWN_BOXES = 6000;
+const MAX_DRAWN_BOXES = 4000;
 
 /** @typedef {{depth: number, folded: number}} Row One depth, or a band that stands for several. */
 
@@ -71,6 +71,30 @@ function layOut(picture, zoom, pixels, unfolded) {
 }
 
 /**
+ * Stretches of callees that are too narrow to draw. Left blank, they would pass for their caller's own time.
+ * @param {Picture} picture @param {number[]} drawn In preorder.
+ */
+function findCrowds({settings, parent, start, width, self}, drawn) {
+  /** @type {Map<number, number[]>} */
+  const calleesOf = new Map(drawn.map((box) => [box, []]));
+  for (const box of drawn.slice(1)) calleesOf.get(parent[box])?.push(box);
+  const isChart = settings.kind === 'chart';
+  const crowds = [];
+  for (const [caller, callees] of calleesOf) {
+    const hidden = callees.reduce((rest, callee) => rest - width[callee], width[caller] - self[caller]);
+    // A graph has a box's own time at its right. A chart has it anywhere, so there the larger part decides.
+    if (hidden <= (isChart ? self[caller] : 0)) continue;
+    let left = start[caller];
+    for (const callee of callees) {
+      crowds.push({caller, left, right: start[callee]});
+      left = start[callee] + width[callee];
+    }
+    crowds.push({caller, left, right: start[caller] + width[caller] - (isChart ? 0 : self[caller])});
+  }
+  return crowds;
+}
+
+/**
  * A name gives up its parameters, template arguments and outer scopes before its end is cut.
  * @param {string} name @param {number} cells
  */
@@ -83,7 +107,12 @@ function fittedName(name, cells) {
   }
   text = text.replaceAll('\0', '<>');
   const outerScope = /^(?:[\w.-]+\/|.*?::)/;
-  while (text.length > cells && outerScope.test(text)) text = text.replace(outerScope, '');
+  while (text.length > cells && outerScope.test(text)) {
+    const inner = text.replace(outerScope, '');
+    // A bare `run` says less than the start of its class's name.
+    if (2 * inner.length < cells) break;
+    text = inner;
+  }
   return cutTo(text, cells);
 }
 

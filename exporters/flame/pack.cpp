@@ -1,7 +1,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "../gzip.h"
 #include "../numbering.h"
@@ -15,7 +15,7 @@ namespace scorch::exporters {
 namespace {
 
 // With the drawing, this keeps an SVG under 2 MB.
-constexpr size_t kMaxPackedBytes = 1'000'000;
+constexpr size_t kMaxPackedBytes = 950'000;
 // Such a name is a generated one, and would crowd out the other boxes.
 constexpr size_t kMaxNameBytes = 4096;
 
@@ -32,8 +32,8 @@ std::string settings_json(const Picture& picture, bool icicle) {
   json.object([&] {
     json.field("kind", kKinds[index_of(picture.kind)]);
     json.field("icicle", icicle);
-    json.field("title", printable(picture.title));
-    json.array("notes", picture.notes, [](const std::string& note) { return printable(note); });
+    json.field("title", picture.title);
+    json.array("notes", picture.notes, [](const std::string& note) { return note; });
     json.field("unit", printable(unit_name(picture.event)));
     json.field("scale", weight_value(picture.event, 1));
     json.array("categories", categories, [](Category category) { return name_of(category); });
@@ -43,17 +43,29 @@ std::string settings_json(const Picture& picture, bool icicle) {
   return out.text();
 }
 
-// Numbers, of which one that repeats the last costs a zero byte.
-class RepeatColumn {
+// Numbers, as pairs of a value and how often it repeats. Most boxes are as wide as the one before.
+class RunColumn {
  public:
   void add(uint64_t value) {
-    append_varint(bytes, value == last_ ? 0 : std::max(value, value + 1));
-    last_ = value;
+    if (value != value_) end_run();
+    value_ = value;
+    ++run_;
   }
-  std::string bytes;
+  const std::string& finish() {
+    end_run();
+    return bytes_;
+  }
 
  private:
-  uint64_t last_ = 0;
+  void end_run() {
+    if (run_ == 0) return;
+    append_varint(bytes_, value_);
+    append_varint(bytes_, std::exchange(run_, 0));
+  }
+
+  std::string bytes_;
+  uint64_t value_ = 0;
+  uint64_t run_ = 0;
 };
 
 // Numbers given out in order of first use, of which a new one costs a zero byte.
@@ -75,7 +87,7 @@ class Packer {
 
   std::string pack(const std::vector<Box>& boxes, const std::string& settings) && {
     FirstUseColumn labels;
-    RepeatColumn rises, gaps, widths, selves, first_figures, second_figures;
+    RunColumn rises, gaps, widths, selves, first_figures, second_figures;
     std::vector<uint64_t> next_start(1);
     uint32_t next_depth = 0;
     for (const Box& box : boxes) {
@@ -84,7 +96,7 @@ class Packer {
       rises.add(next_depth - box.depth);
       gaps.add(box.start - next_start[box.depth]);
       widths.add(box.width);
-      selves.add(box.self == box.width ? 1 : box.self == 0 ? 0 : box.self + 1);
+      selves.add(box.self);
       first_figures.add(box.figures[0]);
       second_figures.add(box.figures[1]);
       next_depth = box.depth + 1;
@@ -94,12 +106,12 @@ class Packer {
 
     std::string bytes;
     append_varint(bytes, boxes.size());
-    for (const std::string* column : {&labels.bytes, &rises.bytes, &gaps.bytes, &widths.bytes, &selves.bytes,
-                                      &first_figures.bytes, &second_figures.bytes}) {
-      bytes += *column;
+    bytes += labels.bytes;
+    for (RunColumn* column : {&rises, &gaps, &widths, &selves, &first_figures, &second_figures}) {
+      bytes += column->finish();
     }
     append_varint(bytes, numbers_.size());
-    bytes += texts_.bytes + lines_.bytes + colours_.bytes + settings;
+    bytes += texts_.bytes + lines_.finish() + colours_.finish() + settings;
     for (const StringId id : strings_.used()) {
       const std::string_view text = (*picture_.strings)[id];
       bytes += '\n';
@@ -133,7 +145,7 @@ class Packer {
   absl::flat_hash_map<Key, uint32_t> numbers_;
   Numbering<StringId> strings_{picture_.strings->size()};
   FirstUseColumn texts_;
-  RepeatColumn lines_, colours_;
+  RunColumn lines_, colours_;
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ struct Picture {
   const StringTable* strings = nullptr;
   Table<LabelId, Label> labels;
   std::vector<Box> boxes;  // in preorder; the first is the root
-  std::string title;
+  std::string title;       // this and the notes are printable by the time they are drawn
   std::vector<std::string> notes;
 
   std::string_view name_of(const Label& label) const {

@@ -22,11 +22,11 @@ class ExportCommand : public Command {
   int run() override {
     if (mark_kinds_ && format_ != "folded") throw UsageError("--mark-kinds applies only to --format folded");
     ReaderOptions::refuse_overwriting(reader_.input(), output_);
+    Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     if (format_ == "pprof" && out.is_terminal()) {
       throw UsageError("pprof is a binary format\nname a file with -o, or pipe it");
     }
-    Selection selection = reader_.read();
     Profile& profile = selection.profile;
     if (weight_ == "samples") weigh_by_samples(profile, selection.event);
     if (format_ == "folded") write_folded(profile, selection.event, out, mark_kinds_);

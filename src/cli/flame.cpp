@@ -24,8 +24,8 @@ class FlameCommand : public Command {
     if (flame_.width < 400 || flame_.width > 20'000) throw UsageError("--width must be from 400 to 20000");
     if (flame_.chart && flame_.reversed) throw UsageError("--chart and --reverse cannot be combined");
     ReaderOptions::refuse_overwriting(reader_.input(), output_);
-    Output out = Output::to_path(output_);
     const Selection selection = reader_.read();
+    Output out = Output::to_path(output_);
     const Quality quality = write_flame_graph(selection.profile, selection.event, flame_, out);
     out.commit();
     if (output_ != "-") say(formatted("wrote {}: {}", output_, quality_line(quality)));

@@ -92,6 +92,8 @@ TEST_F(ExportCli, GoPprofReadsEveryPart) {
 TEST_F(ExportCli, AFailureLeavesTheOldOutputAndTheInput) {
   sandbox.write("flame.svg", "old");
   EXPECT_EQ(sandbox.run("scorch flame -i missing").status, 1);
+  EXPECT_THAT(sandbox.run("echo 'a;b 1' | scorch flame -i - --chart").err,
+              HasSubstr("needs the samples' times"));
   EXPECT_EQ(sandbox.run("scorch flame --chart --reverse").status, 2);
   EXPECT_EQ(sandbox.run("scorch flame -o scorch.data").status, 2);
   EXPECT_EQ(sandbox.run("scorch export --format folded -o ./scorch.data").status, 2);

@@ -7,7 +7,7 @@
 #include <map>
 #include <protozero/pbf_reader.hpp>
 
-#include "flame/picture.h"
+#include "flame/layout.h"
 #include "profile/example_profiles.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/formats.h"
@@ -294,6 +294,13 @@ TEST(FlameGraph, StatesUnitsTotalsAndQualityWithoutItsScript) {
     EXPECT_THAT(svg, HasSubstr(part));
   }
   EXPECT_EQ(svg, svg_of(shop_profile()));
+}
+
+TEST(FlameGraph, TellsCalleesTooNarrowToDrawFromOwnTime) {
+  const std::vector<exporters::Box> drawn{{.width = 100, .self = 10},
+                                          {.start = 30, .width = 20, .self = 20, .depth = 1}};
+  EXPECT_THAT(find_crowds(drawn, exporters::PictureKind::Graph),
+              testing::ElementsAre(testing::FieldsAre(50, 40, 0), testing::FieldsAre(0, 30, 0)));
 }
 
 TEST(FlameGraph, DiffGivesAVanishedPathItsRoom) {

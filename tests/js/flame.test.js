@@ -134,6 +134,8 @@ test('search sees frames too narrow to draw, and admits to those that the file l
     Array.from({length: count}, (_, index) => `main;${name(index)};${index % 4 ? 'work' : 'malloc'} 1\n`).join('');
   await open('flame', '-i', write('wide.folded', stacks(40000, (index) => `f${index}`)));
   assert.equal(await search('malloc'), 'Matched 25.00% of the view (10,000 samples)');
+  const crowds = await page.locator('#crowds').boundingBox();
+  assert.ok(crowds && crowds.width >= (await boxes('main'))[0].width, 'main must not look like a leaf');
   const noise = (/** @type {number} */ index) => [1, 2, 3].map((n) => Math.sin(index + n / 4).toString(36)).join('');
   const path = await open('flame', '-i', write('huge.folded', stacks(60000, noise)));
   assert.match(await search('malloc'), /^Matched at least/);
