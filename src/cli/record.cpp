@@ -7,9 +7,11 @@
 #include "record_options.h"
 #include "record_rotation.h"
 #include "resolve_file.h"
+#include "scorch/base/files.h"
 #include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/flame_graph.h"
+#include "scorch/metrics/definitions.h"
 #include "scorch/resolve/stack_completer.h"
 #include "scorch/views/report.h"
 
@@ -48,6 +50,8 @@ class Record final : public Command {
   int run() override {
     check_usage();
     recorder::RecordOptions options = sampling_.parse(program);
+    metrics::Definitions definitions;
+    options.model_events = &definitions;
     options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };
     const recorder::OutputLock lock(output_);
     // Fails now, not after the run, if the picture could not be written.
@@ -143,10 +147,11 @@ class Record final : public Command {
   }
 
   void summarise(Profile profile) const {
-    Output out{STDERR_FILENO, "standard error"};
+    Output out;
     std::vector<std::string> notes = std::exchange(profile.info.notes, {});
     write_summary(profile, Screen::of(STDERR_FILENO), out);
-    out.commit();
+    // The terminal may have hung up, which must not change the exit status.
+    write_all(STDERR_FILENO, out.text());
     for (const std::string& note : notes) {
       if (std::count(announced_.begin(), announced_.end(), note) == 0) say(note);
     }

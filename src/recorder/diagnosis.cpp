@@ -111,8 +111,7 @@ std::string privilege_remedy(int level, const Privileges& privileges) {
   if (!privileges.container)
     return formatted("run as root, or: sudo sysctl kernel.perf_event_paranoid={}", level);
   return formatted(
-      "run as root in a container started with --cap-add {}, or on the host: sudo sysctl "
-      "kernel.perf_event_paranoid={}",
+      "run as root (in Docker, with --cap-add {}), or on the host: sudo sysctl kernel.perf_event_paranoid={}",
       privileges.paranoid > kParanoidOwnTasks ? "SYS_ADMIN" : "PERFMON", level);
 }
 

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 namespace scorch::recorder {
-namespace {
 
 struct KeptMapping {
   capture::Mapping fields;
@@ -32,8 +31,6 @@ struct LiveProcess {
   std::unordered_map<int32_t, LiveThread> threads;
   std::multimap<uint64_t, std::shared_ptr<const KeptMapping>> mappings;  // by start
 };
-
-}  // namespace
 
 class LiveState::State {
  public:

@@ -49,8 +49,8 @@ class PtraceSampler final : public Sampler {
     summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1)}};
     // The refusal is "cannot ...: cause\nremedy".
     const auto lines = split(std::string_view(refusal).substr(refusal.find(": ") + 2), '\n');
-    summary_.notes = {formatted("sampling with ptrace, because {}; for less overhead and kernel stacks, {}",
-                                lines.front(), lines.back())};
+    summary_.notes = {
+        formatted("sampling with ptrace, because {}; for less overhead, {}", lines.front(), lines.back())};
     if (period_ns_ != asked_ns)
       summary_.notes.push_back(
           formatted("the rate is clamped to {} Hz, the maximum with ptrace", kMaxPtraceHz));

@@ -163,8 +163,9 @@ class Planner {
     attr.freq = info.frequency_hz != 0;
     attr.sample_period = attr.freq ? info.frequency_hz : info.period;
     attr.sample_type = base_.sample_type | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-    // With a fixed period, asking for it makes a software event other than a clock fire every time.
-    if (attr.freq || info.unit == Unit::Nanoseconds) attr.sample_type |= PERF_SAMPLE_PERIOD;
+    // Asking for the period makes a software event with a fixed one fire every time, unless it is a clock.
+    if (attr.freq || info.period == 1 || info.unit == Unit::Nanoseconds)
+      attr.sample_type |= PERF_SAMPLE_PERIOD;
     if (attr.type == PERF_TYPE_SOFTWARE) attr.exclude_idle |= options_.is_cpu_wide() && !options_.idle;
     if (options_.frame_pointers) return attr;
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
