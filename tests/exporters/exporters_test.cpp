@@ -285,6 +285,17 @@ TEST(Exporters, LeaveOutWhatNoSampleUses) {
   }
 }
 
+TEST(Exporters, WriteAProfileWithoutSamples) {
+  Profile profile = shop_profile();
+  profile.samples.clear();
+  EXPECT_EQ(exported(plain_folded, profile) + exported(write_perf_script, profile), "");
+  EXPECT_EQ(parse_json(exported(write_speedscope, profile))["profiles"].Size(), 1U);
+  EXPECT_EQ(parse_json(exported(write_firefox, profile))["threads"].Size(), 1U);
+  EXPECT_THAT(gunzip(exported(write_pprof, profile)), HasSubstr("0 samples"));
+  for (const bool chart : {false, true})
+    EXPECT_THAT(svg_of(profile, {.chart = chart}), HasSubstr("no samples to draw"));
+}
+
 TEST(FlameGraph, StatesUnitsTotalsAndQualityWithoutItsScript) {
   const std::string svg = svg_of(shop_profile());
   for (const char* part :

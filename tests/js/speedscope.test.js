@@ -16,7 +16,8 @@ async function hottestRow(path) {
   await page.goto(new URL('index.html', release).href);
   await page.setInputFiles('input[type=file]', path);
   await page.getByText('Sandwich').click();
-  return (await page.locator('table').last().locator('tr').first().innerText()).split(/\s*\t\s*/).map((cell) => cell.trim());
+  const row = await page.locator('tr', {hasText: '%'}).first().innerText();
+  return row.split('\t').map((cell) => cell.trim());
 }
 
 test('the file follows the schema', () => {
