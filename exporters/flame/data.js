@@ -50,7 +50,7 @@ class ColumnReader {
   /** Pairs of a value and how often it repeats. @param {number} count */
   runs(count) {
     const column = new Float64Array(count);
-    for (let row = 0; row < count; ) {
+    for (let row = 0; row < count;) {
       const value = this.number();
       for (const end = row + (this.number() || count); row < end; row++) column[row] = value;
     }
@@ -132,8 +132,18 @@ function countText(count, plural) {
 
 /** @type {Record<string, [number, number, string][]>} The size, decimals and symbol of each multiple. */
 const MULTIPLES = {
-  nanoseconds: [[1e9, 2, 's'], [1e6, 1, 'ms'], [1e3, 1, 'us'], [1, 0, 'ns']],
-  bytes: [[1e9, 2, 'GB'], [1e6, 1, 'MB'], [1e3, 1, 'kB'], [1, 0, 'B']],
+  nanoseconds: [
+    [1e9, 2, 's'],
+    [1e6, 1, 'ms'],
+    [1e3, 1, 'us'],
+    [1, 0, 'ns'],
+  ],
+  bytes: [
+    [1e9, 2, 'GB'],
+    [1e6, 1, 'MB'],
+    [1e3, 1, 'kB'],
+    [1, 0, 'B'],
+  ],
 };
 
 /** @param {Settings} settings @param {number} weight */
@@ -162,7 +172,10 @@ function describeBox({settings, labels, label, width, self, figures}, box, zoom)
     const sign = second < first ? '-' : '+';
     const change = Math.abs(second - first);
     const relative = first > 0 ? ` (${sign}${shareText(change, first)})` : '';
-    return [`${weight(first)} before, ${weight(second)} after`, `${sign}${weight(change)}${relative}: ${category}`];
+    return [
+      `${weight(first)} before, ${weight(second)} after`,
+      `${sign}${weight(change)}${relative}: ${category}`,
+    ];
   }
   const amounts = [weight(width[box])];
   if (settings.unit !== 'samples') amounts.push(countText(first, 'samples'));

@@ -38,7 +38,9 @@ class Frames {
   /** A box's left edge and width. The zoomed box's ancestors fill the view. @param {number} box */
   spanOf(box) {
     const {start, width} = this.picture;
-    return box < this.zoom ? [0, this.pixels] : [this.xOf(start[box]), (width[box] * this.pixels) / width[this.zoom]];
+    return box < this.zoom
+      ? [0, this.pixels]
+      : [this.xOf(start[box]), (width[box] * this.pixels) / width[this.zoom]];
   }
 
   /**
@@ -88,7 +90,9 @@ class Frames {
     );
     const cells = Math.floor((pixels - 6) / LETTER_WIDTH);
     if (cells >= 3) {
-      element.append(svgElement('text', {x: x + 3, y: y + 12}, (folded ? cutTo : fittedName)(caption, cells)));
+      element.append(
+        svgElement('text', {x: x + 3, y: y + 12}, (folded ? cutTo : fittedName)(caption, cells)),
+      );
     }
     return element;
   }

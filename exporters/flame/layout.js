@@ -26,8 +26,11 @@ function boxesInView({parent, end, width}, zoom, leastWidth) {
  */
 function planRows(covered, zoomDepth, unfolded) {
   const [maxRows, firstRows, contextRows, leastFolded, leastEnding] = [100, 24, 4, 3, 0.002];
-  const nearZoom = (/** @type {number} */ depth) => depth > zoomDepth - contextRows && depth < zoomDepth + firstRows;
-  const shown = covered.map((_, depth) => covered.length <= maxRows || depth < contextRows || nearZoom(depth));
+  const nearZoom = (/** @type {number} */ depth) =>
+    depth > zoomDepth - contextRows && depth < zoomDepth + firstRows;
+  const shown = covered.map(
+    (_, depth) => covered.length <= maxRows || depth < contextRows || nearZoom(depth),
+  );
   const endings = covered
     .map((share, depth) => ({depth, ending: share - (covered[depth + 1] ?? 0)}))
     .filter(({depth, ending}) => !shown[depth] && ending >= leastEnding)
@@ -101,7 +104,7 @@ function findCrowds({settings, parent, start, width, self}, drawn) {
 function fittedName(name, cells) {
   let text = name;
   if (text.length > cells) text = text.replace(/(?<=\S)\((?:[^()]|\([^()]*\))*\)( const| &+)*$/, '');
-  for (let last = ''; text.length > cells && text !== last; ) {
+  for (let last = ''; text.length > cells && text !== last;) {
     last = text;
     text = text.replace(/(?<!operator<?)<[^<>]*>/g, '\0');
   }
@@ -151,7 +154,7 @@ function measureMatches({label, end, width, self}, zoom, matches) {
   const outermost = [];
   let matched = 0;
   let searched = 0;
-  for (let box = zoom; box < end[zoom]; ) {
+  for (let box = zoom; box < end[zoom];) {
     if (box > 0 && matches[label[box]]) {
       outermost.push(box);
       matched += width[box];

@@ -42,15 +42,27 @@ class Viewer {
   /** @param {Element} root */
   mount(root) {
     const {settings} = this.picture;
-    const toolbar = htmlElement('div', {id: 'toolbar'},
+    const toolbar = htmlElement(
+      'div',
+      {id: 'toolbar'},
       htmlElement('div', {id: 'legend'}, ...legendEntries(settings)),
-      this.matched, this.search, htmlElement('label', {}, this.ignoreCase, 'ignore case'), this.reset);
-    const header = htmlElement('header', {},
+      this.matched,
+      this.search,
+      htmlElement('label', {}, this.ignoreCase, 'ignore case'),
+      this.reset,
+    );
+    const header = htmlElement(
+      'header',
+      {},
       htmlElement('h1', {title: settings.title}, settings.title),
-      ...settings.notes.map((note) => htmlElement('p', {}, note)), toolbar);
+      ...settings.notes.map((note) => htmlElement('p', {}, note)),
+      toolbar,
+    );
     this.pane.append(this.frames.svg);
     const page = svgElement('foreignObject', {width: '100%', height: '100%'});
-    page.append(htmlElement('main', {class: settings.icicle ? 'icicle' : 'flame'}, header, this.pane, this.tooltip));
+    page.append(
+      htmlElement('main', {class: settings.icicle ? 'icicle' : 'flame'}, header, this.pane, this.tooltip),
+    );
     root.removeAttribute('viewBox');
     root.classList.add('live');
     // The root's title names the window, and would otherwise pop up over every box.
@@ -163,7 +175,8 @@ class Viewer {
     // Keep the rows on the root's side still while the band opens.
     const {pane, picture} = this;
     const fromBottom = pane.scrollHeight - pane.scrollTop;
-    for (let row = 0; row < Math.min(target.folded, 100); row++) this.unfolded.add(picture.depth[target.box] + row);
+    for (let row = 0; row < Math.min(target.folded, 100); row++)
+      this.unfolded.add(picture.depth[target.box] + row);
     this.draw();
     if (!picture.settings.icicle) pane.scrollTop = pane.scrollHeight - fromBottom;
   }
@@ -178,8 +191,12 @@ class Viewer {
     target.element.querySelector('title')?.replaceChildren();
     const {name} = picture.labels[picture.label[target.box]];
     const lines = describeBox(picture, target.box, this.zoom);
-    if (target.folded) lines.push(`the first of ${countText(target.folded, 'rows')} folded; click to see more`);
-    tooltip.replaceChildren(htmlElement('b', {}, cutTo(name, 1000)), ...lines.map((line) => htmlElement('p', {}, line)));
+    if (target.folded)
+      lines.push(`the first of ${countText(target.folded, 'rows')} folded; click to see more`);
+    tooltip.replaceChildren(
+      htmlElement('b', {}, cutTo(name, 1000)),
+      ...lines.map((line) => htmlElement('p', {}, line)),
+    );
     const fitsBelow = event.clientY + 20 + tooltip.offsetHeight < innerHeight;
     const top = fitsBelow ? event.clientY + 20 : event.clientY - 12 - tooltip.offsetHeight;
     const left = Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8);

@@ -25,16 +25,22 @@ async function open(...words) {
 
 /** Where the boxes with that caption are. @param {string} name */
 function boxes(name) {
-  return page.$$eval('#frames text', (texts, name) => texts
-    .filter((text) => text.textContent?.startsWith(name))
-    .map((text) => {
-      const {x, y, width} = /** @type {Element} */ (text.previousElementSibling).getBoundingClientRect();
-      return {x, y, width};
-    }), name);
+  return page.$$eval(
+    '#frames text',
+    (texts, name) =>
+      texts
+        .filter((text) => text.textContent?.startsWith(name))
+        .map((text) => {
+          const {x, y, width} = /** @type {Element} */ (text.previousElementSibling).getBoundingClientRect();
+          return {x, y, width};
+        }),
+    name,
+  );
 }
 
 /** @param {string} name */
-const percentOfView = async (name) => Math.round((100 * (await boxes(name))[0].width) / (await boxes('all'))[0].width);
+const percentOfView = async (name) =>
+  Math.round((100 * (await boxes(name))[0].width) / (await boxes('all'))[0].width);
 
 /** Returns the tooltip. @param {string} name */
 async function hover(name) {
@@ -89,7 +95,11 @@ test('a search counts each stack once, as a share of the view, and the address k
 test('a tooltip has time, samples, share, module and line', async () => {
   await open('flame', '-i', SHOP);
   assert.deepEqual((await hover('add_tax')).split(/\n+/), [
-    'add_tax(int)', '40.0 ms, 40 samples, 40.00% of all', 'self 40.0 ms, 40.00%', 'inlined, in /opt/shop', 'cart.cpp:12',
+    'add_tax(int)',
+    '40.0 ms, 40 samples, 40.00% of all',
+    'self 40.0 ms, 40.00%',
+    'inlined, in /opt/shop',
+    'cart.cpp:12',
   ]);
   assert.match(await hover('[unsam'), /5.0 ms, 0 samples/);
   assert.match(await page.locator('header').innerText(), /90 samples, 95.6% complete[^]*wall-time[^]*kernel/);
@@ -98,7 +108,9 @@ test('a tooltip has time, samples, share, module and line', async () => {
 test('the picture follows the width of the window', async () => {
   await open('flame', '-i', SHOP);
   await page.setViewportSize({width: 1700, height: 700});
-  await page.waitForFunction(() => Number(document.querySelector('#frames rect')?.getAttribute('width')) > 1600);
+  await page.waitForFunction(
+    () => Number(document.querySelector('#frames rect')?.getAttribute('width')) > 1600,
+  );
   await page.setViewportSize({width: 1200, height: 700});
 });
 
@@ -131,19 +143,34 @@ test('a stack 20,000 deep shows its root and its leaves at once', async () => {
 
 test('search sees frames too narrow to draw, and admits to those that the file left out', async () => {
   const stacks = (/** @type {number} */ count, /** @type {(index: number) => string} */ name) =>
-    Array.from({length: count}, (_, index) => `main;${name(index)};${index % 4 ? 'work' : 'malloc'} 1\n`).join('');
-  await open('flame', '-i', write('wide.folded', stacks(40000, (index) => `f${index}`)));
+    Array.from(
+      {length: count},
+      (_, index) => `main;${name(index)};${index % 4 ? 'work' : 'malloc'} 1\n`,
+    ).join('');
+  await open(
+    'flame',
+    '-i',
+    write(
+      'wide.folded',
+      stacks(40000, (index) => `f${index}`),
+    ),
+  );
   assert.equal(await search('malloc'), 'Matched 25.00% of the view (10,000 samples)');
   const crowds = await page.locator('#crowds').boundingBox();
   assert.ok(crowds && crowds.width >= (await boxes('main'))[0].width, 'main must not look like a leaf');
-  const noise = (/** @type {number} */ index) => [1, 2, 3].map((n) => Math.sin(index + n / 4).toString(36)).join('');
+  const noise = (/** @type {number} */ index) =>
+    [1, 2, 3].map((n) => Math.sin(index + n / 4).toString(36)).join('');
   const path = await open('flame', '-i', write('huge.folded', stacks(60000, noise)));
   assert.match(await search('malloc'), /^Matched at least/);
   assert.ok(statSync(path).size < 2e6);
 });
 
 test('a diff shows what grew and what vanished', async () => {
-  await open('diff', write('before.folded', 'main;old 3000\nmain;hot 1000\n'), write('after.folded', 'main;hot 2000\n'));
+  await open(
+    'diff',
+    write('before.folded', 'main;old 3000\nmain;hot 1000\n'),
+    write('after.folded', 'main;hot 2000\n'),
+  );
   assert.match(await hover('old'), /3,000 samples before, 0 samples after[^]*vanished/);
   assert.match(await hover('hot'), /\+1,000 samples \(\+100.00%\): grew/);
 });

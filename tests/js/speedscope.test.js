@@ -30,11 +30,19 @@ test('the file follows the schema', () => {
 });
 
 test('speedscope shows the hottest function of its own format, in true time', async () => {
-  const row = await hottestRow(scorch('shop.speedscope.json', 'export', '-i', SHOP, '--format', 'speedscope'));
+  const row = await hottestRow(
+    scorch('shop.speedscope.json', 'export', '-i', SHOP, '--format', 'speedscope'),
+  );
   assert.deepEqual(row, ['40.00ms (53%)', '40.00ms (53%)', 'add_tax(int)']);
 });
 
 test('speedscope reads perf script and folded text', async () => {
-  assert.equal((await hottestRow(scorch('out.txt', 'script', '-i', SHOP, '--time', '0.001,')))[2], 'add_tax(int)');
-  assert.equal((await hottestRow(scorch('folded.txt', 'export', '-i', SHOP, '--format', 'folded')))[2], 'add_tax(int)');
+  assert.equal(
+    (await hottestRow(scorch('out.txt', 'script', '-i', SHOP, '--time', '0.001,')))[2],
+    'add_tax(int)',
+  );
+  assert.equal(
+    (await hottestRow(scorch('folded.txt', 'export', '-i', SHOP, '--format', 'folded')))[2],
+    'add_tax(int)',
+  );
 });

@@ -27,7 +27,12 @@ export function scorch(name, ...words) {
 export async function openBrowser() {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
+    args: [
+      '--disable-gpu',
+      '--disable-quic',
+      '--disable-background-networking',
+      '--disable-component-update',
+    ],
   });
   const context = await browser.newContext({viewport: {width: 1200, height: 700}, offline: true});
   return {browser, page: await context.newPage()};
