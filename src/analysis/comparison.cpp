@@ -12,6 +12,7 @@
 #include "scorch/analysis/hot_table.h"
 #include "scorch/analysis/names.h"
 #include "scorch/base/error.h"
+#include "scorch/base/parallel.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/builder.h"
 #include "scorch/profile/weight_text.h"
@@ -21,6 +22,8 @@ namespace {
 
 // Noise is this many standard deviations of the difference of two Poisson counts: a 95% interval.
 constexpr double kNoiseDeviations = 2;
+// Large profiles have millions of paths below this, which no picture has room for.
+constexpr double kLeastTreeShare = 1e-5;
 
 const Event& event_of(const Selection& selection) { return selection.profile.events[selection.event]; }
 
@@ -69,9 +72,12 @@ struct TreeCursor {
   CallTree tree;
   size_t next = 1;
 
-  // Below every depth at the end.
+  // 0 at the end.
   uint32_t depth() const { return next < tree.size() ? tree[next].depth : 0; }
   std::string_view name() const { return strings[tree[next].name]; }
+  void skip_below(uint32_t parent_depth) {
+    while (depth() > parent_depth) ++next;
+  }
 };
 
 }  // namespace
@@ -128,10 +134,14 @@ std::vector<DiffRow> Comparison::rows() const {
   struct Weights {
     uint64_t self[2], total[2];
   };
+  std::vector<HotRow> hot[2];
+  parallel_for(2, [&](size_t side) {
+    const Selection& selection = side == 0 ? before() : after();
+    hot[side] = hot_rows(selection.profile, selection.event, Grouping::Function);
+  });
   std::map<std::string, Weights> by_name;
   for (const size_t side : {0, 1}) {
-    const Selection& selection = side == 0 ? before() : after();
-    for (HotRow& row : hot_rows(selection.profile, selection.event, Grouping::Function)) {
+    for (HotRow& row : hot[side]) {
       Weights& weights = by_name[std::move(row.name)];
       weights.self[side] += row.self;
       weights.total[side] += row.total;
@@ -153,8 +163,12 @@ std::vector<DiffRow> Comparison::rows() const {
 DiffTree Comparison::tree() const {
   // Under a renamed binary or a thread named by its id, every path would seem to vanish and appear.
   const CallTreeOptions options{.thread_roots = thread_names(before()) == thread_names(after())};
-  TreeCursor earlier{before().profile.strings, build_call_tree(before().profile, before().event, options)};
-  TreeCursor later{after().profile.strings, build_call_tree(after().profile, after().event, options)};
+  TreeCursor earlier{before().profile.strings}, later{after().profile.strings};
+  parallel_for(2, [&](size_t side) {
+    const Selection& selection = side == 0 ? before() : after();
+    (side == 0 ? earlier : later).tree = build_call_tree(selection.profile, selection.event, options);
+  });
+  const double least = kLeastTreeShare * std::max(total().before, total().after);
 
   DiffTree merged{.event = event_, .normalized = normalized_};
   merged.nodes.push_back({.self = change(earlier.tree[0].self, later.tree[0].self), .total = total()});
@@ -165,11 +179,18 @@ DiffTree Comparison::tree() const {
     const int order = earlier.depth() != later.depth() ? (earlier.depth() > later.depth() ? -1 : 1)
                                                        : earlier.name().compare(later.name());
     const TreeCursor& first = order <= 0 ? earlier : later;
-    DiffNode node{.name = names.intern(first.name()), .depth = first.depth()};
+    const std::string_view name = first.name();
+    DiffNode node{.depth = first.depth()};
     const CallNode was = order <= 0 ? earlier.tree[earlier.next++] : CallNode{};
     const CallNode now = order >= 0 ? later.tree[later.next++] : CallNode{};
-    node.self = change(was.self, now.self);
     node.total = change(was.total, now.total);
+    if (std::max(node.total.before, node.total.after) < least) {
+      earlier.skip_below(node.depth);
+      later.skip_below(node.depth);
+      continue;
+    }
+    node.self = change(was.self, now.self);
+    node.name = names.intern(name);
     path.resize(node.depth);
     node.parent = path.back();
     path.push_back(static_cast<uint32_t>(merged.nodes.size()));

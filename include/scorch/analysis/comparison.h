@@ -29,6 +29,7 @@ class Comparison {
   Change total() const;
   // By function: changes of self beyond noise first, and the largest first.
   std::vector<DiffRow> rows() const;
+  // Without the paths that have under 0.001% of the weight on both sides.
   DiffTree tree() const;
 
   // Whether the change is a growth, beyond its noise, of more than `percent` of the earlier total.
