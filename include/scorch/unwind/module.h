@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "scorch/elf/debug_files.h"
+#include "scorch/unwind/rule.h"
+
+namespace scorch::unwind {
+
+class Module;
+
+// One distinct code address, with all that is known of it.
+struct Site {
+  Rule rule;
+  Module* module = nullptr;
+  // An image address; the file offset if the binary is missing; the run-time address in JIT code.
+  // For a caller it is inside the call: one less than the return address.
+  uint64_t address = 0;
+  uint32_t tag = 0;           // free for the module's owner
+  bool follows_call = false;  // as far as can be told
+};
+
+struct SourceFrame {
+  std::string_view function;
+  std::string_view file;
+  uint32_t line = 0;
+  bool is_symbol = false;  // `function` is as the linker spells it
+  bool unnamed = false;
+};
+
+// The function that holds an address, then those inlined into it, innermost last.
+using InlineChain = std::vector<SourceFrame>;
+
+// A mapped binary, or code made at run time. Files are opened when first needed. A fault in them never
+// throws: it costs the frames concerned, and is told by problem(). For one thread at a time.
+class Module {
+ public:
+  // `open` throws Error if there is no file to be trusted. Without `search`, debug files are not used.
+  Module(std::string path, std::function<elf::ElfFile()> open, const elf::SearchPaths* search);
+  // Code with no file, which is unwound by frame pointer.
+  explicit Module(Arch jit_arch);
+  ~Module();
+
+  const std::string& path() const;
+  bool is_jit() const;
+  // Null if it is missing.
+  const elf::ElfFile* binary();
+  const std::string& problem() const;
+
+  // For JIT code the offset is the run-time address. The site lives as long as the module.
+  Site& site(elf::FileOffset offset, bool is_return_address);
+
+  // One chain for each of the sites' addresses, which are sorted. The text lives as long as the module.
+  std::vector<InlineChain> name(std::span<const uint64_t> addresses);
+
+  class Files;
+  Files& files();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace scorch::unwind

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "architecture.h"
+
+namespace scorch::unwind {
+
+// Works out an unwind rule for code without CFI by following its instructions. A frame pointer alone would
+// silently skip the caller of any function that does not set one up.
+class CodeTracer {
+ public:
+  // Borrows the binary.
+  explicit CodeTracer(const elf::ElfFile& binary);
+  CodeTracer(const CodeTracer&) = delete;
+  CodeTracer& operator=(const CodeTracer&) = delete;
+  ~CodeTracer();
+
+  // By what the code does from `pc` until it returns. It never runs on past `function_end`.
+  std::optional<GeneralRule> trace_to_return(uint64_t pc, uint64_t function_end, bool after_call);
+  // By what it did from its start until `pc`, for a function that never returns.
+  std::optional<GeneralRule> trace_from_start(uint64_t function_start, uint64_t function_end, uint64_t pc);
+
+  const Instruction& decode(uint64_t address);
+
+ private:
+  const elf::ElfFile& binary_;
+  size_t capstone_ = 0;
+  cs_insn* scratch_ = nullptr;
+  std::unordered_map<uint64_t, Instruction> decoded_;
+};
+
+}  // namespace scorch::unwind

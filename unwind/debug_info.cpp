@@ -1,0 +1,216 @@
+#include "debug_info.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "die_names.h"
+#include "dwarf_handle.h"
+#include "scorch/base/parallel.h"
+
+namespace scorch::unwind {
+namespace {
+
+struct Query {
+  uint64_t address = 0;
+  InlineChain* chain = nullptr;
+};
+using Queries = std::vector<Query>;  // by address
+
+template <class Visit>
+void for_each_range(Dwarf_Die* die, Visit visit) {
+  Dwarf_Addr base = 0, start = 0, end = 0;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+    // Linkers leave the entries of discarded code at address 0 or 1, where they would overlap real code.
+    if (start > 1 && start < end) visit(start, end);
+  }
+}
+
+// The queries in the entry's code that have come as far as `level` frames.
+Queries queries_in(Dwarf_Die* die, const Queries& queries, size_t level) {
+  Queries inside;
+  for_each_range(die, [&](uint64_t start, uint64_t end) {
+    auto next = std::partition_point(queries.begin(), queries.end(), [&](const Query& query) { return query.address < start; });
+    for (; next != queries.end() && next->address < end; ++next) {
+      if (next->chain->size() == level) inside.push_back(*next);
+    }
+  });
+  std::sort(inside.begin(), inside.end(), [](const Query& a, const Query& b) { return a.address < b.address; });
+  inside.erase(std::unique(inside.begin(), inside.end(), [](const Query& a, const Query& b) { return a.chain == b.chain; }), inside.end());
+  return inside;
+}
+
+uint64_t number_of(Dwarf_Die* die, unsigned attribute_name, uint64_t otherwise) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  return dwarf_formudata(dwarf_attr(die, attribute_name, &attribute), &value) == 0 ? value : otherwise;
+}
+
+elf::ElfFile plain_dwarf(const elf::ElfFile& file) {
+  return elf::with_plain_dwarf(file, {"info", "abbrev", "str", "line", "line_str", "str_offsets", "addr", "ranges", "rnglists", "types"});
+}
+
+}  // namespace
+
+class DebugInfo::Reader {
+ public:
+  Reader(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz) : dwarf_(file) {
+    if (dwz) dwarf_setalt(dwarf_.get(), dwz_.emplace(*dwz).get());
+  }
+
+  Dwarf* dwarf() const { return dwarf_.get(); }
+  const std::string& problem() const { return problem_; }
+
+  void answer(uint64_t unit_offset, const Queries& queries) {
+    if (dwarf_offdie(dwarf(), unit_offset, &unit_) == nullptr) return;
+    Dwarf_Attribute attribute;
+    build_folder_ = dwarf_formstring(dwarf_attr(&unit_, DW_AT_comp_dir, &attribute));
+    if (dwarf_getsrcfiles(&unit_, &files_, nullptr) != 0) {
+      files_ = nullptr;
+      if (dwarf_hasattr(&unit_, DW_AT_stmt_list) != 0) problem_ = formatted("a line table is corrupt: {}", dwarf_errmsg(-1));
+    }
+    Dwarf_Die root = entries_of_unit();
+    unanswered_ = queries.size();
+    find_functions(&root, queries, false, 0);
+    if (unanswered_ > 0) find_functions(&root, queries, true, 0);
+    for (const Query& query : queries) {
+      Dwarf_Line* line = dwarf_getsrc_die(&unit_, query.address);
+      int number = 0;
+      if (line == nullptr || dwarf_lineno(line, &number) != 0) continue;
+      SourceFrame& innermost = query.chain->empty() ? query.chain->emplace_back() : query.chain->back();
+      innermost.file = full_path(dwarf_linesrc(line, nullptr, nullptr));
+      innermost.line = static_cast<uint32_t>(number);
+    }
+  }
+
+ private:
+  static constexpr int kMaxDepth = 256;
+
+  // With split DWARF, the unit is a skeleton and its entries are in a .dwo file.
+  Dwarf_Die entries_of_unit() {
+    uint8_t type = 0;
+    Dwarf_Die split{};
+    dwarf_cu_info(unit_.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+    if (type != DW_UT_skeleton) return unit_;
+    if (split.addr != nullptr) return split;
+    problem_ = "a .dwo file is missing or has changed, so inlined frames are not shown; keep it where it was built";
+    return unit_;
+  }
+
+  // Functions are nearly always at namespace level. Members of local classes need the slow, full search.
+  void find_functions(Dwarf_Die* scope, const Queries& queries, bool everywhere, int depth) {
+    Dwarf_Die child;
+    int status = depth < kMaxDepth ? dwarf_child(scope, &child) : 1;
+    for (; status == 0 && unanswered_ > 0; status = dwarf_siblingof(&child, &child)) {
+      const int tag = dwarf_tag(&child);
+      if (tag == DW_TAG_subprogram && (dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0)) {
+        const Queries inside = queries_in(&child, queries, 0);
+        unanswered_ -= inside.size();
+        enter(&child, inside, 0, depth);
+      }
+      if (everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module) find_functions(&child, queries, everywhere, depth + 1);
+    }
+    if (status < 0) problem_ = formatted("its debug info is corrupt: {}", dwarf_errmsg(-1));
+  }
+
+  void enter(Dwarf_Die* function, const Queries& queries, size_t level, int depth) {
+    if (queries.empty()) return;
+    const DieNames::Name& name = names_.of_function(function);
+    const std::string_view call_file = level == 0 ? "" : full_path(dwarf_filesrc(files_, number_of(function, DW_AT_call_file, UINT64_MAX), nullptr, nullptr));
+    const auto call_line = static_cast<uint32_t>(number_of(function, DW_AT_call_line, 0));
+    for (const Query& query : queries) {
+      if (level > 0) {
+        query.chain->back().file = call_file;
+        query.chain->back().line = call_line;
+      }
+      query.chain->push_back({.function = name.text, .is_symbol = name.is_symbol});
+    }
+    find_inlined(function, queries, level + 1, depth + 1);
+  }
+
+  void find_inlined(Dwarf_Die* scope, const Queries& queries, size_t level, int depth) {
+    Dwarf_Die child;
+    for (bool more = depth < kMaxDepth && dwarf_child(scope, &child) == 0; more; more = dwarf_siblingof(&child, &child) == 0) {
+      const int tag = dwarf_tag(&child);
+      if (tag == DW_TAG_inlined_subroutine) {
+        enter(&child, queries_in(&child, queries, level), level, depth);
+      } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+        find_inlined(&child, queries, level, depth + 1);
+      }
+    }
+  }
+
+  std::string_view full_path(const char* file) {
+    if (file == nullptr) return {};
+    if (file[0] == '/' || build_folder_ == nullptr || build_folder_[0] != '/') return file;
+    std::string& path = paths_[file];
+    if (path.empty()) path = formatted("{}/{}", build_folder_, std::string_view(file).starts_with("./") ? file + 2 : file);
+    return path;
+  }
+
+  std::optional<DwarfHandle> dwz_;
+  DwarfHandle dwarf_;
+  DieNames names_;
+  std::unordered_map<const char*, std::string> paths_;
+  std::string problem_;
+
+  // Of the unit being read.
+  Dwarf_Die unit_{};
+  Dwarf_Files* files_ = nullptr;
+  const char* build_folder_ = nullptr;
+  size_t unanswered_ = 0;
+};
+
+DebugInfo::DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz)
+    : file_(plain_dwarf(file)), dwz_(dwz ? std::optional(plain_dwarf(*dwz)) : std::nullopt) {
+  Dwarf* dwarf = readers_.emplace_back(std::make_unique<Reader>(file_, dwz_))->dwarf();
+  // clang writes no .debug_aranges, so the units themselves are asked.
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die die;
+  int status = 0;
+  while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
+    if (die.addr == nullptr) continue;
+    for_each_range(&die, [&](uint64_t start, uint64_t end) { ranges_.push_back({start, end, dwarf_dieoffset(&die)}); });
+  }
+  if (ranges_.empty()) fail("{}", status < 0 ? dwarf_errmsg(-1) : "it describes no code");
+}
+
+DebugInfo::~DebugInfo() = default;
+
+std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
+  std::vector<InlineChain> chains(addresses.size());
+  std::vector<const UnitRange*> homes(addresses.size());
+  for (const UnitRange& range : ranges_) {
+    auto index = static_cast<size_t>(std::lower_bound(addresses.begin(), addresses.end(), range.start) - addresses.begin());
+    // Every unit that has a copy of an inline function claims the one that was kept, which is the first's.
+    for (; index < addresses.size() && addresses[index] < range.end; ++index) {
+      if (homes[index] == nullptr) homes[index] = &range;
+    }
+  }
+  std::map<uint64_t, Queries> by_unit;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (homes[i] != nullptr) by_unit[homes[i]->unit].push_back({addresses[i], &chains[i]});
+  }
+  const std::vector<std::pair<uint64_t, Queries>> jobs(std::make_move_iterator(by_unit.begin()), std::make_move_iterator(by_unit.end()));
+
+  constexpr size_t kMaxReaders = 8;
+  constexpr size_t kUnitsPerReader = 3;
+  const size_t reader_count = std::min({worker_count(), kMaxReaders, jobs.size() / kUnitsPerReader + 1});
+  while (readers_.size() < reader_count) readers_.push_back(std::make_unique<Reader>(file_, dwz_));
+  std::atomic<size_t> next{0};
+  parallel_for(reader_count, [&](size_t reader) {
+    for (size_t job; (job = next++) < jobs.size();) readers_[reader]->answer(jobs[job].first, jobs[job].second);
+  });
+  return chains;
+}
+
+std::string DebugInfo::problem() const {
+  for (const auto& reader : readers_) {
+    if (!reader->problem().empty()) return reader->problem();
+  }
+  return {};
+}
+
+}  // namespace scorch::unwind

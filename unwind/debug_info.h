@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "scorch/unwind/module.h"
+
+namespace scorch::unwind {
+
+// Inlined frames, files and lines from DWARF. Only the compile units that hold an address are read.
+class DebugInfo {
+ public:
+  // Throws Error if the DWARF is corrupt.
+  DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz);
+  ~DebugInfo();
+
+  // A chain for each of the sorted addresses; empty where DWARF knows nothing, and with no function name
+  // where it knows only the line. The text lives as long as this object.
+  std::vector<InlineChain> name(std::span<const uint64_t> addresses);
+
+  // What was wrong with the units read so far, if anything.
+  std::string problem() const;
+
+ private:
+  struct UnitRange {
+    uint64_t start, end, unit;
+  };
+  class Reader;
+
+  elf::ElfFile file_;
+  std::optional<elf::ElfFile> dwz_;
+  std::vector<UnitRange> ranges_;
+  std::vector<std::unique_ptr<Reader>> readers_;  // one a thread, since libdw is not thread-safe
+};
+
+}  // namespace scorch::unwind

@@ -1,0 +1,160 @@
+#include "go_table.h"
+
+#include <algorithm>
+
+#include "architecture.h"
+#include "scorch/base/byte_cursor.h"
+
+namespace scorch::unwind {
+namespace {
+
+constexpr uint32_t kGo116 = 0xfffffffa;
+constexpr uint32_t kGo118 = 0xfffffff0;
+constexpr uint32_t kGo120 = 0xfffffff1;
+
+bool starts_go_table(Bytes bytes) {
+  if (bytes.size() < 8) return false;
+  ByteCursor cursor{bytes};
+  const auto magic = cursor.read<uint32_t>();
+  const auto layout = cursor.read<uint32_t>();  // two zeros, the instruction quantum and the pointer size
+  return (magic == kGo116 || magic == kGo118 || magic == kGo120) && (layout == 0x08010000 || layout == 0x08040000);
+}
+
+// With cgo, Go's code does not start .text. The runtime's module data, whose first word points at the table,
+// says where it does.
+uint64_t find_text_start(const elf::ElfFile& binary, uint64_t table_address) {
+  constexpr size_t kTextOffset = size_t{22} * 8;
+  const elf::Section* text = binary.section(".text");
+  if (text == nullptr) return 0;
+  for (const char* name : {".go.module", ".noptrdata"}) {
+    const elf::Section* data = binary.section(name);
+    for (size_t at = 0; data != nullptr && at + kTextOffset + 8 <= data->bytes.size(); at += 8) {
+      if (ByteCursor{data->bytes, at}.read<uint64_t>() != table_address) continue;
+      const auto start = ByteCursor{data->bytes, at + kTextOffset}.read<uint64_t>();
+      if (start - text->address < text->bytes.size()) return start;
+    }
+  }
+  return binary.section(".go.buildinfo") != nullptr && binary.section(".eh_frame") == nullptr ? text->address : 0;
+}
+
+// The runtime's own stack begins at these, with no return address that leads back to the goroutine.
+bool starts_a_stack(std::string_view name) {
+  constexpr std::string_view kStarts[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall",
+                                          "runtime.morestack", "runtime.systemstack", "runtime.asmcgocall", "runtime.clone"};
+  return std::find(std::begin(kStarts), std::end(kStarts), name) != std::end(kStarts);
+}
+
+}  // namespace
+
+struct GoTable::Function {
+  struct Fields {
+    uint32_t name, arguments, defer_return, sp_table, file_table, line_table, data_count, unit;
+  };
+  uint64_t entry = 0;
+  Fields fields{};
+  std::string_view name;
+  bool is_top = false;
+  bool switches_stack = false;
+};
+
+GoTable::GoTable(Bytes table, Arch arch, uint64_t text_start) : arch_(arch) {
+  if (!starts_go_table(table)) fail("its Go table is corrupt, or older than Go 1.16");
+  ByteCursor cursor{table};
+  magic_ = cursor.read<uint32_t>();
+  instruction_quantum_ = cursor.read<std::array<uint8_t, 4>>()[2];
+  function_count_ = cursor.checked_count(cursor.read<uint64_t>(), 8);
+  cursor.skip(8);
+  if (magic_ != kGo116) {
+    text_start_ = cursor.read<uint64_t>();
+    if (text_start_ == 0) text_start_ = text_start;
+    if (text_start_ == 0) fail("its Go table does not say where the code starts");
+  }
+  for (Bytes* part : {&names_, &units_, &files_, &values_, &functions_}) *part = ByteCursor{table, cursor.read<uint64_t>()}.rest();
+}
+
+std::optional<GoTable> GoTable::find(const elf::ElfFile& binary) {
+  for (const char* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
+    if (const elf::Section* table = binary.section(name)) return GoTable{table->bytes, binary.arch(), find_text_start(binary, table->address)};
+  }
+  const elf::Section* data = binary.section(".data.rel.ro");
+  if (data == nullptr || binary.section(".go.buildinfo") == nullptr) return std::nullopt;
+  for (size_t at = 0; at < data->bytes.size(); at += 8) {
+    if (starts_go_table(data->bytes.subspan(at))) {
+      return GoTable{data->bytes.subspan(at), binary.arch(), find_text_start(binary, data->address + at)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<GoTable::Function> GoTable::function_at(uint64_t address) const {
+  // An index of (entry, offset) pairs, closed by the end of the last function.
+  const size_t field_size = magic_ == kGo116 ? 8 : 4;
+  const auto field = [&](uint64_t index) -> uint64_t {
+    ByteCursor cursor{functions_, index * field_size};
+    return field_size == 8 ? cursor.read<uint64_t>() : cursor.read<uint32_t>();
+  };
+  const auto entry = [&](uint64_t index) { return text_start_ + field(2 * index); };
+  if (function_count_ == 0 || address < entry(0) || address >= entry(function_count_)) return std::nullopt;
+  uint64_t low = 0;
+  for (uint64_t high = function_count_; high - low > 1;) {
+    const uint64_t middle = low + (high - low) / 2;
+    (entry(middle) <= address ? low : high) = middle;
+  }
+  ByteCursor cursor{functions_, field(2 * low + 1)};
+  cursor.skip(field_size);
+  Function function{entry(low), cursor.read<Function::Fields>()};
+  function.name = ByteCursor{names_, function.fields.name}.c_string();
+  cursor.skip(magic_ == kGo120 ? 5 : 1);  // the start line, and the function's kind
+  const auto flags = cursor.read<uint8_t>();
+  function.is_top = (flags & 1) != 0;
+  function.switches_stack = (flags & 2) != 0;
+  return function;
+}
+
+// A table is a run of (change of value, length of code) pairs.
+std::optional<int32_t> GoTable::value_at(uint32_t table_offset, uint64_t entry, uint64_t address) const {
+  if (table_offset == 0) return std::nullopt;
+  ByteCursor cursor{values_, table_offset};
+  uint32_t value = UINT32_MAX;
+  for (uint64_t end = entry; end <= address; end += cursor.varint() * instruction_quantum_) {
+    const int64_t change = cursor.signed_varint();
+    if (change == 0 && end != entry) return std::nullopt;
+    value += static_cast<uint32_t>(change);
+  }
+  return static_cast<int32_t>(value);
+}
+
+std::optional<Rule> GoTable::rule_at(uint64_t address) const {
+  const auto function = function_at(address);
+  if (!function) return std::nullopt;
+  if (function->is_top || starts_a_stack(function->name)) return Rule::stop(StackEnd::Root);
+  const auto size = value_at(function->fields.sp_table, function->entry, address);
+  if (!size || *size < 0 || *size > INT32_MAX - 8) return std::nullopt;
+  const Rule& by_frame_pointer = architecture(arch_).frame_pointer_rule;
+  if (function->switches_stack && *size > 0) return by_frame_pointer;
+
+  const bool is_x86 = arch_ == Arch::X86_64;
+  return Rule{.cfa_offset = is_x86 ? *size + 8 : *size,
+              .return_offset = is_x86 ? -8 : -*size,
+              .saved = *size > 0 ? by_frame_pointer.saved : 0,
+              .slots = {-1},
+              .cfa_register = static_cast<uint8_t>(sp_register(arch_)),
+              .kind = is_x86 || *size > 0 ? Rule::Kind::Offsets : Rule::Kind::LinkRegister,
+              .interrupted_caller = function->name == "runtime.asyncPreempt"};
+}
+
+std::optional<SourceFrame> GoTable::frame_at(uint64_t address) const {
+  const auto function = function_at(address);
+  if (!function || function->name.empty()) return std::nullopt;
+  SourceFrame frame{function->name};
+  const auto file = value_at(function->fields.file_table, function->entry, address);
+  const auto line = value_at(function->fields.line_table, function->entry, address);
+  if (!file || !line || *file < 0 || *line < 0) return frame;
+  const auto offset = ByteCursor{units_, (uint64_t{function->fields.unit} + static_cast<uint64_t>(*file)) * 4}.read<uint32_t>();
+  if (offset == UINT32_MAX) return frame;
+  frame.file = ByteCursor{files_, offset}.c_string();
+  frame.line = static_cast<uint32_t>(*line);
+  return frame;
+}
+
+}  // namespace scorch::unwind

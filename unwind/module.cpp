@@ -1,0 +1,148 @@
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+
+#include "module_files.h"
+#include "scorch/base/text.h"
+
+namespace scorch::unwind {
+
+struct Module::State {
+  State(std::string path, std::function<elf::ElfFile()> open, const elf::SearchPaths* search)
+      : files(std::move(path), std::move(open), search) {}
+
+  Files files;
+  std::optional<Arch> jit_arch;
+  std::deque<Site> sites;
+  absl::flat_hash_map<uint64_t, Site*> sites_by_offset;
+  std::deque<GeneralRule> traced_rules;
+  std::map<std::optional<uint64_t>, std::string> made_up_names;
+
+  template <class Lookup>
+  auto from_go_table(Lookup lookup) -> decltype(lookup(*files.go_table())) {
+    try {
+      if (files.go_table() != nullptr) return lookup(*files.go_table());
+    } catch (const Error& error) {
+      files.note_problem(formatted("its Go table is corrupt: {}", error.what()));
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Rule> rule_from_tables(uint64_t address) {
+    if (auto rule = from_go_table([&](const GoTable& go) { return go.rule_at(address); })) return rule;
+    if (auto rule = files.eh_frame()->rule_at(address)) return rule;
+    return files.debug_frame() != nullptr ? files.debug_frame()->rule_at(address) : std::nullopt;
+  }
+
+  // The entry code of musl and of glibc's loader has no CFI, and may have no symbol.
+  bool is_entry_code(uint64_t address) {
+    constexpr uint64_t kEntryCodeBytes = 96;
+    const uint64_t entry = raw(files.binary()->entry());
+    if (entry == 0 || address - entry >= kEntryCodeBytes) return false;
+    const elf::Symbol* symbol = files.symbol_at(address);
+    return symbol == nullptr || std::string_view(symbol->name).find("_start") != std::string_view::npos;
+  }
+
+  Rule rule_from_code(uint64_t address, bool is_return_address) {
+    if (is_entry_code(address)) return Rule::stop(StackEnd::Root);
+    const uint64_t pc = address + (is_return_address ? 1 : 0);
+    const elf::Symbol* symbol = files.symbol_at(address);
+    const uint64_t end = symbol != nullptr ? symbol->end : 0;
+    auto traced = files.tracer()->trace_to_return(pc, end, is_return_address);
+    if (!traced && symbol != nullptr) traced = files.tracer()->trace_from_start(symbol->start, end, pc);
+    if (!traced) return architecture(files.binary()->arch()).frame_pointer_rule;
+    return {.general = &traced_rules.emplace_back(std::move(*traced)), .kind = Rule::Kind::General, .guessed = true};
+  }
+
+  void describe(Site& site, bool is_return_address) {
+    const elf::ElfFile& binary = *files.binary();
+    if (binary.arch() == Arch::Other) return;
+    const Architecture& machine = architecture(binary.arch());
+    const uint64_t pc = site.address + (is_return_address ? 1 : 0);
+    site.follows_call = !is_return_address || machine.follows_call(binary, pc);
+    auto rule = rule_from_tables(site.address);
+    // A return address that no call pushed points at a stub's first byte, so the byte before it tells nothing.
+    if (!rule || (!site.follows_call && (binary.arch() == Arch::Aarch64 || !rule->interrupted_caller))) {
+      if (const auto stub = machine.known_stub(binary, pc)) {
+        site.rule = *stub;
+        site.address = pc;
+        site.follows_call = true;
+        return;
+      }
+    }
+    site.rule = rule ? *rule : rule_from_code(site.address, is_return_address);
+    if (site.rule.interrupted_caller && !site.follows_call) site.address = pc;
+    if (site.rule.interrupted_caller || site.rule.end == StackEnd::Root) site.follows_call = true;
+  }
+
+  // One name for a whole stripped function, where CFI tells where it starts.
+  SourceFrame made_up_frame(uint64_t address) {
+    std::optional<uint64_t> start;
+    if (files.binary() != nullptr && files.fde_index() != nullptr && files.eh_frame()->rule_at(address)) {
+      start = files.fde_index()->start_before(address);
+    }
+    std::string& name = made_up_names[start];
+    const std::string_view module = base_name(files.path());
+    if (name.empty()) {
+      name = start ? formatted("{}+{:#x}", module, *start) : module.starts_with('[') ? std::string(module) : formatted("[{}]", module);
+    }
+    return {.function = name, .unnamed = true};
+  }
+
+  void name_host(uint64_t address, InlineChain& chain) {
+    SourceFrame& host = chain.empty() ? chain.emplace_back() : chain.front();
+    if (const auto go = from_go_table([&](const GoTable& table) { return table.frame_at(address); })) {
+      host = host.line != 0 ? SourceFrame{go->function, host.file, host.line} : *go;
+    } else if (const elf::Symbol* symbol = files.symbol_at(address)) {
+      host = {symbol->name, host.file, host.line, true};
+    }
+    for (SourceFrame& frame : chain) {
+      if (frame.function.empty()) frame = {made_up_frame(address).function, frame.file, frame.line, false, true};
+    }
+  }
+};
+
+Module::Module(std::string path, std::function<elf::ElfFile()> open, const elf::SearchPaths* search)
+    : state_(std::make_unique<State>(std::move(path), std::move(open), search)) {}
+
+Module::Module(Arch jit_arch) : Module("[jit]", nullptr, nullptr) { state_->jit_arch = jit_arch; }
+
+Module::~Module() = default;
+
+const std::string& Module::path() const { return state_->files.path(); }
+bool Module::is_jit() const { return state_->jit_arch.has_value(); }
+const elf::ElfFile* Module::binary() { return state_->files.binary(); }
+const std::string& Module::problem() const { return state_->files.problem(); }
+Module::Files& Module::files() { return state_->files; }
+
+Site& Module::site(elf::FileOffset offset, bool is_return_address) {
+  Site*& known = state_->sites_by_offset[raw(offset) * 2 + (is_return_address ? 1 : 0)];
+  if (known != nullptr) return *known;
+  Site& site = state_->sites.emplace_back(Site{.module = this, .address = raw(offset), .follows_call = true});
+  known = &site;
+  if (is_jit()) {
+    site.rule = architecture(*state_->jit_arch).frame_pointer_rule;
+  } else if (binary() == nullptr) {
+    site.rule = Rule::stop(StackEnd::MissingBinary);
+  } else if (const auto address = binary()->to_image(offset)) {
+    site.address = raw(*address);
+    state_->describe(site, is_return_address);
+  } else {
+    site.address = UINT64_MAX;  // in no segment, so that nothing names it
+    site.follows_call = false;
+  }
+  return site;
+}
+
+std::vector<InlineChain> Module::name(std::span<const uint64_t> addresses) {
+  if (binary() == nullptr) return {addresses.size(), InlineChain{state_->made_up_frame(0)}};
+  std::vector<InlineChain> chains(addresses.size());
+  if (DebugInfo* dwarf = files().debug_info()) {
+    chains = dwarf->name(addresses);
+    files().note_problem(dwarf->problem());
+  }
+  for (size_t i = 0; i < addresses.size(); ++i) state_->name_host(addresses[i], chains[i]);
+  return chains;
+}
+
+}  // namespace scorch::unwind

@@ -1,0 +1,73 @@
+#include "scorch/unwind/walker.h"
+
+#include "step.h"
+
+namespace scorch::unwind {
+namespace {
+
+constexpr unsigned kCacheBits = 13;
+
+bool next_is_return_address(const WalkedStack& frames) { return !frames.empty() && !frames.back().site->rule.interrupted_caller; }
+
+// A register that holds no frame pointer can point anywhere, and that is not a lack of stack memory.
+bool is_wild_guess(Arch arch, const Rule& rule, const Registers& registers) {
+  constexpr uint64_t kLargestFrame = 1 << 20;
+  return rule.guessed && lowest_address_needed(arch, rule, registers) - registers.value[sp_register(arch)] > kLargestFrame;
+}
+
+}  // namespace
+
+Walker::Walker(Arch arch) : arch_(arch), cache_(size_t{1} << kCacheBits) {}
+
+inline Site* Walker::site_at(const AddressSpace& space, uint64_t pc, bool is_return_address) {
+  const uint64_t context = space.version() * 2 + (is_return_address ? 1 : 0);
+  CachedSite& cached = cache_[(pc * 0x9e3779b97f4a7c15) >> (64 - kCacheBits)];
+  if (cached.pc == pc && cached.context == context) [[likely]] return cached.site;
+  // A call that never returns can end its function, leaving the return address in the next one.
+  const RuntimeAddr address{is_return_address ? pc - 1 : pc};
+  const MappedCode* code = space.find(address);
+  cached = {pc, context, code != nullptr ? &code->module->site(code->offset_of(address), is_return_address) : nullptr};
+  return cached.site;
+}
+
+StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView stack, WalkedStack& frames) {
+  const Arch arch = arch_;
+  const uint64_t& pc = registers.value[pc_register(arch)];
+  const uint64_t& sp = registers.value[sp_register(arch)];
+  if (frames.empty()) {
+    Site* leaf = registers.has(pc_register(arch)) ? site_at(space, pc, false) : nullptr;
+    if (leaf == nullptr) return StackEnd::NoMapping;
+    frames.push_back({leaf, pc});
+  }
+  if (!registers.has(sp_register(arch))) return StackEnd::BadRule;
+  // Leaf functions, signal stacks and coroutines all step without moving up the stack, but not for ever.
+  int sideways_steps_left = 32;
+  for (const Site* site = frames.back().site; frames.size() < kMaxStackDepth;) {
+    const Rule& rule = site->rule;
+    const uint64_t callee_sp = sp;
+    const Step step = step_inline(arch, rule, registers, stack);
+    if (step.end) [[unlikely]] {
+      const bool guessed_wrong = *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);
+      return guessed_wrong ? StackEnd::NoUnwindInfo : *step.end;
+    }
+    if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
+    Site* caller = site_at(space, pc, !rule.interrupted_caller);
+    if (rule.guessed && (caller == nullptr || !caller->follows_call)) return StackEnd::NoUnwindInfo;
+    // Fibre libraries end a stack with a return address of 0.
+    if (caller == nullptr) return pc == 0 && frames.size() > 1 ? StackEnd::Root : StackEnd::NoMapping;
+    frames.push_back({caller, pc, step.return_slot});
+    site = caller;
+  }
+  return StackEnd::DepthLimit;
+}
+
+StackEnd Walker::follow(const AddressSpace& space, std::span<const uint64_t> chain, WalkedStack& frames) {
+  for (const uint64_t pc : chain) {
+    Site* site = site_at(space, pc, next_is_return_address(frames));
+    if (site == nullptr) return StackEnd::NoMapping;
+    frames.push_back({site, pc});
+  }
+  return !frames.empty() && frames.back().site->rule.end == StackEnd::Root ? StackEnd::Root : StackEnd::Unknown;
+}
+
+}  // namespace scorch::unwind
