@@ -1,11 +1,17 @@
 #include <libunwind.h>
 
+#include <cstdlib>
+
 #include "module_files.h"
 #include "scorch/base/byte_cursor.h"
 #include "scorch/unwind/walker.h"
 
 // Exported for remote unwinders, but in no header.
-extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int, void*);
+extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*,
+                                                  unw_proc_info_t*, int, void*);
+
+// Only for resuming a local stack. It lives in plain libunwind, which would take over C++ exceptions.
+extern "C" void UNW_ARCH_OBJ(setcontext)() { std::abort(); }
 
 namespace scorch::unwind {
 namespace {
@@ -24,7 +30,8 @@ struct Target {
   bool read_past_stack = false;
 };
 
-int find_procedure(unw_addr_space_t libunwind_space, unw_word_t ip, unw_proc_info_t* info, int need_unwind_info, void* argument) {
+int find_procedure(unw_addr_space_t libunwind_space, unw_word_t ip, unw_proc_info_t* info,
+                   int need_unwind_info, void* argument) {
   Target& target = *static_cast<Target*>(argument);
   const MappedCode* code = target.space.find(RuntimeAddr{ip});
   const elf::ElfFile* binary = code != nullptr ? code->module->binary() : nullptr;
@@ -53,7 +60,9 @@ int access_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int i
     *value = memory.word(address);
     return 0;
   }
-  const Bytes file = target.binary != nullptr ? target.binary->bytes_at(elf::ImageAddr{address - target.load_bias}) : Bytes{};
+  const Bytes file = target.binary != nullptr
+                         ? target.binary->bytes_at(elf::ImageAddr{address - target.load_bias})
+                         : Bytes{};
   if (file.empty()) {
     target.read_past_stack = true;
     return -UNW_EINVAL;
@@ -71,7 +80,8 @@ int access_register(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, in
 }
 
 // Without CFI libunwind guesses, and a guess may end as if it had reached the root. So it is not let guess.
-std::optional<StackEnd> end_without_cfi(const AddressSpace& space, uint64_t pc, bool is_return_address, bool& is_signal_frame) {
+std::optional<StackEnd> end_without_cfi(const AddressSpace& space, uint64_t pc, bool is_return_address,
+                                        bool& is_signal_frame) {
   const RuntimeAddr address{is_return_address ? pc - 1 : pc};
   const MappedCode* code = space.find(address);
   if (code == nullptr) return StackEnd::NoMapping;
@@ -97,14 +107,17 @@ LibunwindWalker::LibunwindWalker() : state_(std::make_unique<State>()) {
   accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int { return -UNW_ENOINFO; };
   accessors.access_mem = access_memory;
   accessors.access_reg = access_register;
-  accessors.access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int { return -UNW_EBADREG; };
+  accessors.access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int {
+    return -UNW_EBADREG;
+  };
   state_->space.reset(unw_create_addr_space(&accessors, 0));
   if (!state_->space) fail("libunwind did not start");
 }
 
 LibunwindWalker::~LibunwindWalker() = default;
 
-StackEnd LibunwindWalker::walk(const AddressSpace& space, const Registers& registers, StackView stack, std::vector<uint64_t>& chain) {
+StackEnd LibunwindWalker::walk(const AddressSpace& space, const Registers& registers, StackView stack,
+                               std::vector<uint64_t>& chain) {
   Target target{space, registers, stack};
   unw_cursor_t cursor;
   if (unw_init_remote(&cursor, state_->space.get(), &target) != 0) return StackEnd::BadRule;

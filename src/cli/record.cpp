@@ -89,13 +89,8 @@ class Record final : public Command {
 
   void record_to(recorder::Recorder& recorder, capture::RecordSink& sink,
                  const std::function<void()>& started, const std::function<void()>& tick) {
-#if __has_include("../resolve/stack_completer.cpp")
     StackCompleter completer(sink, &recorder.pinned_files());
     const auto prompt = [&] { return completer.wants_prompt_samples(); };
-#else
-    capture::RecordSink& completer = sink;
-    const auto prompt = [] { return false; };
-#endif
 
     const auto announce_start = [&] {
       started();

@@ -62,9 +62,16 @@ struct ProfileBuilder::State {
   RowIndex<ModuleId, decltype(profile.modules), Module> modules{profile.modules};
   RowIndex<FrameId, decltype(profile.frames), Frame> frames{profile.frames};
   RowIndex<ThreadId, decltype(profile.threads), Thread> threads{profile.threads};
-  // Keyed by value: the hottest lookup must not miss the cache twice.
-  absl::flat_hash_map<uint64_t, StackId> stacks;
-  size_t stacks_indexed = 1;
+  // Most stacks have one callee, made right after them and so near in memory. Only the others are hashed.
+  Table<StackId, StackId> first_callees{StackId::Empty};
+  absl::flat_hash_map<uint64_t, StackId> other_callees;
+
+  // Where the id of a stack is kept; Empty if it has none yet.
+  StackId& slot(const StackNode& node) {
+    StackId& first = first_callees[node.caller];
+    if (first == StackId::Empty || profile.stacks[first].frame == node.frame) return first;
+    return other_callees[key_of(node)];
+  }
 };
 
 ProfileBuilder::ProfileBuilder() : state_(std::make_unique<State>()) {}
@@ -80,23 +87,18 @@ ThreadId ProfileBuilder::intern(const Thread& thread) { return state_->threads.i
 
 StackId ProfileBuilder::intern(StackId caller, FrameId frame) {
   auto& nodes = state_->profile.stacks;
-  for (size_t& next = state_->stacks_indexed; next < nodes.size(); ++next) {
-    state_->stacks.try_emplace(key_of(nodes[static_cast<StackId>(next)]), static_cast<StackId>(next));
+  for (auto& indexed = state_->first_callees; indexed.size() < nodes.size();) {
+    const StackId next = indexed.add(StackId::Empty);
+    if (StackId& slot = state_->slot(nodes[next]); slot == StackId::Empty) slot = next;
   }
-  const StackNode node{caller, frame};
-  const auto [entry, is_new] = state_->stacks.try_emplace(key_of(node), static_cast<StackId>(nodes.size()));
-  if (is_new) {
-    nodes.push_back(node);
-    ++state_->stacks_indexed;
-  }
-  return entry->second;
+  StackId& slot = state_->slot({caller, frame});
+  if (slot != StackId::Empty) return slot;
+  slot = nodes.add({caller, frame});
+  return state_->first_callees.add(StackId::Empty);
 }
 
 FrameId ProfileBuilder::marker(FrameKind kind, ModuleId module) {
-  const std::string_view name = kind == FrameKind::Cut       ? kCutName
-                                : kind == FrameKind::Waiting ? kWaitingName
-                                                             : kUnsampledName;
-  return intern(Frame{.function = intern(name), .module = module, .kind = kind});
+  return intern(Frame{.function = intern(marker_name(kind)), .module = module, .kind = kind});
 }
 
 Profile& ProfileBuilder::profile() { return state_->profile; }

@@ -72,6 +72,10 @@ inline constexpr std::string_view kCutName = "[cut]";
 inline constexpr std::string_view kUnsampledName = "[unsampled]";
 inline constexpr std::string_view kWaitingName = "[waiting]";
 
+constexpr std::string_view marker_name(FrameKind kind) {
+  return kind == FrameKind::Cut ? kCutName : kind == FrameKind::Waiting ? kWaitingName : kUnsampledName;
+}
+
 struct Frame {
   // The ELF image address; a run-time address for kernel and JIT code; a file offset when the binary is
   // missing. A caller's is its return address less one. An inlined frame has that of its host.

@@ -1,0 +1,1 @@
+scorch_module(resolve USES capture unwind profile LIBS lib::absl)

@@ -1,0 +1,110 @@
+#include "binary_finder.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <cstdlib>
+
+#include "scorch/base/byte_cursor.h"
+#include "scorch/base/clock.h"
+#include "scorch/base/text.h"
+
+namespace scorch {
+namespace {
+
+bool has_recorded_id(const RecordedFile& recorded, Bytes image) {
+  return elf::same_build_id(as_bytes(recorded.build_id), elf::build_id_of(image));
+}
+
+// A pin survives deletion, but not writing into the file itself.
+bool was_overwritten(const RecordedFile& recorded) {
+  if (!recorded.build_id.empty()) return !has_recorded_id(recorded, recorded.pinned->bytes());
+  const FileStamp& then = recorded.pinned->stamp();
+  struct stat now {};
+  return ::stat(recorded.path.c_str(), &now) == 0 && now.st_ino == then.inode &&
+         to_ns(now.st_mtim) != then.modified_ns;
+}
+
+Bytes own_vdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return {};
+  return {reinterpret_cast<const std::byte*>(header),
+          header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
+}
+
+}  // namespace
+
+void BinaryFinder::set_session(const capture::Session& session) {
+  utsname here{};
+  ::uname(&here);
+  host_is_known_ = !session.host.empty();
+  is_local_ = !session.imported || (session.host == here.nodename && session.kernel == here.release);
+  written_unix_ns_ = session.written_unix_ns;
+}
+
+std::string BinaryFinder::objection(const RecordedFile& recorded, const MappedFile& found,
+                                    bool is_at_recorded_path) const {
+  if (!recorded.build_id.empty()) {
+    return has_recorded_id(recorded, found.bytes()) ? ""
+                                                    : "it has been rebuilt or replaced since the recording";
+  }
+  const FileStamp& then = recorded.stamp;
+  const FileStamp& now = found.stamp();
+  constexpr const char* kChanged = "it has no build id, and has changed since the recording";
+  if (then.size != 0 && then.size != now.size) return kChanged;
+  // A copy under --symfs has another inode and time, and the user vouches for it.
+  if (!is_at_recorded_path) return "";
+  if (then.modified_ns != 0) return then.modified_ns == now.modified_ns ? "" : kChanged;
+  if (!is_local_ && (host_is_known_ || then.inode == 0))
+    return "it was recorded on another machine, without a build id";
+  const bool is_newer = written_unix_ns_ != 0 && now.modified_ns > written_unix_ns_;
+  return is_newer || (then.inode != 0 && then.inode != now.inode) ? kChanged : "";
+}
+
+elf::ElfFile BinaryFinder::open_vdso(const RecordedFile& file) const {
+  if (vdso_) return {as_bytes(*vdso_), vdso_};
+  if (file.build_id.empty() ? is_local_ : has_recorded_id(file, own_vdso())) return {own_vdso(), nullptr};
+  fail("it belongs to another kernel");
+}
+
+elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
+  if (file.path == "[vdso]") return open_vdso(file);
+  if (!file.path.starts_with('/')) fail("it is not a file");
+  if (file.pinned && !was_overwritten(file)) return elf::ElfFile{file.pinned};
+
+  std::string cause = "it was not found";
+  const auto try_path = [&](const std::string& path) -> std::shared_ptr<const MappedFile> {
+    std::shared_ptr<const MappedFile> found;
+    try {
+      found = std::make_shared<const MappedFile>(path);
+    } catch (const Error&) {
+      if (errno == EACCES) cause = "it cannot be read by this user";
+      return nullptr;
+    }
+    const std::string why_not = objection(file, *found, path == file.path);
+    if (why_not.empty()) return found;
+    cause = why_not;
+    return nullptr;
+  };
+  std::vector<std::string> paths;
+  if (!symfs_.empty()) paths = {symfs_ + file.path, symfs_ + "/" + std::string(base_name(file.path))};
+  paths.push_back(file.path);
+  const std::string id = to_hex(as_bytes(file.build_id));
+  if (const char* home = std::getenv("HOME"); home != nullptr && !id.empty()) {
+    const std::string in_perf_cache =
+        formatted("{}/.debug/.build-id/{}/{}", home, id.substr(0, 2), id.substr(2));
+    paths.insert(paths.end(), {in_perf_cache + "/elf", in_perf_cache});
+  }
+  for (const std::string& path : paths) {
+    if (const auto found = try_path(path)) return elf::ElfFile{found};
+  }
+  if (debuginfod_ && !id.empty()) {
+    const auto path = elf::fetch_from_debuginfod(as_bytes(file.build_id), elf::Download::Executable);
+    if (const auto found = path ? try_path(*path) : nullptr) return elf::ElfFile{found};
+  }
+  fail("{}; put the recorded file in a folder and resolve again with --symfs FOLDER", cause);
+}
+
+}  // namespace scorch

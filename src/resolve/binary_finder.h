@@ -1,0 +1,43 @@
+#pragma once
+
+#include "scorch/capture/pinned_files.h"
+#include "scorch/elf/debug_files.h"
+
+namespace scorch {
+
+// A mapping's file, as recorded.
+struct RecordedFile {
+  std::string path;
+  std::string build_id;  // raw bytes
+  FileStamp stamp;
+  std::shared_ptr<const MappedFile> pinned;
+};
+
+// Finds the very file that was mapped, and refuses any other: its names would be plausible and wrong.
+class BinaryFinder {
+ public:
+  BinaryFinder(std::string symfs, bool debuginfod) : symfs_(std::move(symfs)), debuginfod_(debuginfod) {}
+
+  void set_session(const capture::Session& session);
+  void set_vdso(Bytes image) { vdso_ = std::make_shared<const std::string>(as_text(image)); }
+  // Whether paths and pids in the recording are this machine's.
+  bool is_local() const { return is_local_; }
+
+  // Throws Error, with the cause and the remedy. Safe from any thread.
+  elf::ElfFile open(const RecordedFile& file) const;
+
+ private:
+  elf::ElfFile open_vdso(const RecordedFile& file) const;
+  // Why the file cannot be the recorded one; empty if it is.
+  std::string objection(const RecordedFile& recorded, const MappedFile& found,
+                        bool is_at_recorded_path) const;
+
+  std::string symfs_;
+  bool debuginfod_;
+  std::shared_ptr<const std::string> vdso_;
+  bool is_local_ = true;
+  bool host_is_known_ = true;
+  uint64_t written_unix_ns_ = 0;
+};
+
+}  // namespace scorch

@@ -1,0 +1,135 @@
+#include "process_table.h"
+
+#include <algorithm>
+
+#include "scorch/base/format.h"
+#include "scorch/base/text.h"
+
+namespace scorch {
+namespace {
+
+bool is_anonymous(std::string_view path) {
+  constexpr std::string_view kPrefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                            "[anon",  "[heap]",    "[stack"};
+  return path.empty() || std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
+                                     [&](auto prefix) { return path.starts_with(prefix); });
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(const ResolveOptions& options, bool use_debug_files)
+    : pinned_(options.pinned), finder_(options.symfs, options.debuginfod) {
+  if (!use_debug_files) return;
+  search_.emplace().debuginfod = options.debuginfod;
+  if (!options.symfs.empty()) search_->roots.insert(search_->roots.begin(), options.symfs);
+}
+
+void ProcessTable::apply(const capture::Record& record) {
+  if (const auto* mapping = std::get_if<capture::Mapping>(&record)) {
+    if (mapping->pid != -1) map(*mapping);
+  } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+    rename(*comm);
+  } else if (const auto* forked = std::get_if<capture::Fork>(&record)) {
+    fork(*forked);
+  } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
+    exit(exited->task);
+  } else if (const auto* vdso = std::get_if<capture::Vdso>(&record)) {
+    finder_.set_vdso(vdso->image);
+  } else if (const auto* session = std::get_if<capture::Session>(&record)) {
+    arch_ = session->arch;
+    finder_.set_session(*session);
+  }
+}
+
+ThreadState& ProcessTable::thread(capture::Task task) {
+  const auto [entry, is_new] = threads_.try_emplace(task.tid);
+  if (is_new) {
+    Process& owner = process(task.pid);
+    ++owner.live_threads;
+    const std::string unnamed = task.tid == 0 ? "swapper" : formatted(":{}", task.tid);
+    entry->second = {task.pid, owner.name.empty() ? unnamed : owner.name, ++name_versions_};
+  }
+  return entry->second;
+}
+
+unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::string_view path) {
+  std::string key = std::string(path) + '\0' + std::string(as_text(mapping.build_id));
+  if (mapping.build_id.empty()) append_value(key, mapping.stamp);
+  KnownModule& known = modules_[key];
+  if (!known.module) {
+    known.file = {std::string(path), std::string(as_text(mapping.build_id)), mapping.stamp};
+    known.module.emplace(
+        known.file.path, [this, &known] { return finder_.open(known.file); }, search_ ? &*search_ : nullptr);
+    files_[&*known.module] = &known.file;
+  }
+  if (!known.file.pinned && pinned_ != nullptr) known.file.pinned = pinned_->file(mapping);
+  return &*known.module;
+}
+
+void ProcessTable::map(const capture::Mapping& mapping) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::string_view path = mapping.path;
+  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  Process& owner = process(mapping.pid);
+  const std::string_view name = base_name(path);
+  if (name.starts_with("jit-") && name.ends_with(".dump")) {
+    owner.jitdump_path = path;
+    return;
+  }
+  owner.runs_jvm = owner.runs_jvm || name == "libjvm.so";
+  unwind::MappedCode code{mapping.start, mapping.start + mapping.length, mapping.file_offset};
+  // Runtimes map their code twice through a memfd, but a program can be run from one too.
+  if (is_anonymous(path) || (path.starts_with("/memfd:") && mapping.build_id.empty())) {
+    if (!jit_module_) jit_module_.emplace(arch_);
+    code.module = &*jit_module_;
+    code.file_offset = code.start;
+  } else {
+    code.module = module_for(mapping, path);
+  }
+  owner.space.map(code);
+}
+
+void ProcessTable::rename(const capture::Comm& comm) {
+  ThreadState& renamed = thread(comm.task);
+  Process& owner = process(comm.task.pid);
+  if (comm.exec) {
+    // A thread that execs takes over the id of the leader, which has exited for it.
+    const int threads = owner.live_threads + (std::exchange(renamed.exited, false) ? 1 : 0);
+    owner = {.started_ns = comm.time_ns, .in_exec = true, .live_threads = threads};
+  }
+  renamed.name = comm.name;
+  renamed.name_version = ++name_versions_;
+  if (comm.task.pid == comm.task.tid) owner.name = comm.name;
+}
+
+void ProcessTable::fork(const capture::Fork& fork) {
+  const auto parent = threads_.find(fork.parent.tid);
+  const std::string name = parent != threads_.end() ? parent->second.name : "";
+  if (const auto old = threads_.find(fork.task.tid); old != threads_.end()) {
+    if (!old->second.exited) --process(old->second.pid).live_threads;
+    threads_.erase(old);
+  }
+  if (fork.task.pid != fork.parent.pid) {
+    const Process& from = process(fork.parent.pid);
+    process(fork.task.pid) = {
+        .space = from.space, .name = name, .started_ns = fork.time_ns, .runs_jvm = from.runs_jvm};
+  }
+  ThreadState& child = thread(fork.task);
+  if (!name.empty()) child.name = name;
+}
+
+void ProcessTable::exit(capture::Task task) {
+  constexpr size_t kRemembered = 4096;
+  ThreadState& gone = thread(task);
+  if (std::exchange(gone.exited, true)) return;
+  --process(gone.pid).live_threads;
+  recently_exited_.push_back(task);
+  if (recently_exited_.size() <= kRemembered) return;
+  const capture::Task oldest = recently_exited_.front();
+  recently_exited_.pop_front();
+  if (const auto old = threads_.find(oldest.tid); old != threads_.end() && old->second.exited)
+    threads_.erase(old);
+  if (process(oldest.pid).live_threads <= 0) processes_.erase(oldest.pid);
+}
+
+}  // namespace scorch

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <deque>
+
+#include "binary_finder.h"
+#include "scorch/resolve/resolver.h"
+#include "scorch/unwind/address_space.h"
+
+namespace scorch {
+
+class JitCode;
+
+struct Process {
+  unwind::AddressSpace space;
+  std::string name;
+  uint64_t started_ns = 0;  // 0 if it was running before the recording
+  // It has begun an exec but has not yet been seen in the new program, so its registers may be the old one's.
+  bool in_exec = false;
+  std::string jitdump_path;
+  bool runs_jvm = false;
+  std::shared_ptr<JitCode> jit;
+  int live_threads = 0;
+};
+
+struct ThreadState {
+  int32_t pid = -1;
+  std::string name;
+  uint64_t name_version = 0;  // unique among all threads and names
+  bool exited = false;
+};
+
+// Follows processes, threads and their mappings through the records.
+class ProcessTable {
+ public:
+  ProcessTable(const ResolveOptions& options, bool use_debug_files);
+
+  // Records that say nothing of processes are ignored.
+  void apply(const capture::Record& record);
+
+  // Both make the entry if there is none. A reference lasts until the next apply().
+  Process& process(int32_t pid) { return processes_[pid]; }
+  ThreadState& thread(capture::Task task);
+
+  Arch arch() const { return arch_; }
+  const BinaryFinder& finder() const { return finder_; }
+  const std::string& build_id_of(const unwind::Module& module) const { return files_.at(&module)->build_id; }
+
+ private:
+  void map(const capture::Mapping& mapping);
+  void rename(const capture::Comm& comm);
+  void fork(const capture::Fork& fork);
+  void exit(capture::Task task);
+  unwind::Module* module_for(const capture::Mapping& mapping, std::string_view path);
+
+  const capture::PinnedFiles* pinned_;
+  BinaryFinder finder_;
+  std::optional<elf::SearchPaths> search_;
+  Arch arch_ = kHostArch;
+  std::optional<unwind::Module> jit_module_;
+  struct KnownModule {
+    RecordedFile file;
+    std::optional<unwind::Module> module;
+  };
+  absl::node_hash_map<std::string, KnownModule> modules_;
+  absl::flat_hash_map<const unwind::Module*, const RecordedFile*> files_;
+  absl::node_hash_map<int32_t, Process> processes_;
+  absl::node_hash_map<int32_t, ThreadState> threads_;
+  std::deque<capture::Task> recently_exited_;  // their last records may still be coming
+  uint64_t name_versions_ = 0;
+};
+
+}  // namespace scorch
