@@ -24,7 +24,8 @@ std::string why_refused(const perf_event_attr& attr, int error) {
   if (error == ENOSYS) return "this kernel has no perf events";
   const bool on_core =
       attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE || attr.type == PERF_TYPE_RAW;
-  if (on_core && perf::Pmus{}.cores().empty()) return std::string{perf::kNoCorePmu};
+  static const bool no_core_pmu = perf::Pmus{}.cores().empty();
+  if (on_core && no_core_pmu) return std::string{perf::kNoCorePmu};
   if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV)
     return is_software(attr) ? "this kernel has no such event" : "this CPU has no such event";
   return "the kernel refused it: " + errno_text(error);

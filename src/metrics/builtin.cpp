@@ -12,9 +12,10 @@ constexpr BuiltinFile kFiles[] = {
 // The first match wins.
 constexpr BuiltinModel kModels[] = {
     {"Sandy Bridge, Ivy Bridge", "GenuineIntel-6-(2A|2D|3A|3E)",
-     "intel intel-big-core sandybridge flops-sandybridge"},
-    {"Haswell", "GenuineIntel-6-(3C|3F|45|46)", "intel intel-big-core sandybridge"},
-    {"Broadwell", "GenuineIntel-6-(3D|47|4F|56)", "intel intel-big-core sandybridge flops-avx2"},
+     "intel intel-big-core sandybridge fetch-sandybridge flops-sandybridge"},
+    {"Haswell", "GenuineIntel-6-(3C|3F|45|46)", "intel intel-big-core sandybridge fetch-sandybridge"},
+    {"Broadwell", "GenuineIntel-6-(3D|47|4F|56)",
+     "intel intel-big-core sandybridge fetch-sandybridge flops-avx2"},
     {"Skylake to Comet Lake", "GenuineIntel-6-(4E|5E|8E|9E|A5|A6)",
      "intel intel-big-core sandybridge skylake flops-avx2"},
     {"Skylake server, Cascade Lake", "GenuineIntel-6-55",

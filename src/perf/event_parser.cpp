@@ -88,7 +88,7 @@ class ListParser {
 
  private:
   EventGroup group(std::string_view item) {
-    const size_t close = item.rfind('}');
+    const size_t close = item.find('}');
     const std::string_view modifiers = checked_modifiers(trim(item.substr(close + 1)), item);
     EventGroup result;
     for (const std::string_view member : list_items(item.substr(1, close - 1))) {

@@ -1,0 +1,1 @@
+scorch_test(stat_cli NEEDS scorch SERIAL)
