@@ -1,6 +1,1 @@
-if(TARGET scorch_resolve)
-  scorch_module(load USES importers resolve LIBS lib::z lib::zstd)
-else()
-  scorch_module(load USES importers LIBS lib::z lib::zstd)
-  target_compile_definitions(scorch_load PRIVATE SCORCH_NO_RESOLVER)
-endif()
+scorch_module(load USES importers resolve LIBS lib::z lib::zstd)

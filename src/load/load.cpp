@@ -13,15 +13,6 @@
 namespace scorch {
 namespace {
 
-#ifdef SCORCH_NO_RESOLVER
-struct Resolver final : capture::RecordSink {
-  explicit Resolver(const ResolveOptions&) { fail("this build has no resolver"); }
-  void write(const capture::Record&) override {}
-  Profile take_profile() { return {}; }
-  std::vector<std::string> missing_binaries() { return {}; }
-};
-#endif
-
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 // `perf record --threads` and `--kcore` write a folder, with the header in "data".
