@@ -64,7 +64,7 @@ TEST_P(PerfMode, GivesPerfsOwnSamplesAndStacks) {
           .status != 0)
     GTEST_SKIP() << "this perf cannot record with " << GetParam().options;
   // What perf prints for a sample is its own account of it, and the text importer's input too.
-  const uint64_t expected = std::stoull(run("perf script -i perf.data -F tid | wc -l"));
+  const uint64_t expected = std::stoull(run("perf script -i perf.data -G -F tid | wc -l"));
   run("perf script -i perf.data --no-inline > perf.txt");
   EXPECT_GT(expected, 10);
   EXPECT_EQ(sample_count(box.path("perf.data")), expected);
@@ -99,7 +99,7 @@ TEST_F(PerfRecorded, ComesThroughAPipe) {
 
 TEST_F(PerfRecorded, FindsAReplacedBinaryOnlyInTheBuildIdCache) {
   record("-e cpu-clock -g");
-  run("cp /bin/sh nested_work");
+  run("rm nested_work; cp /bin/sh nested_work");
   EXPECT_THAT(folded("-i perf.data"), HasSubstr(kWholeStack));
   run("rm -r .debug");
   EXPECT_THAT(folded("-i perf.data"), HasSubstr("[nested_work];[nested_work]"));
