@@ -2,10 +2,24 @@
 
 #include "reader_options.h"
 #include "scorch/analysis/names.h"
+#include "scorch/unwind/module.h"
 #include "scorch/views/annotation.h"
 
 namespace scorch::cli {
 namespace {
+
+LineFinder line_finder(const elf::ElfFile& binary, const std::string& path, const elf::SearchPaths& search) {
+  const auto module = std::make_shared<unwind::Module>(
+      path, [binary] { return binary; }, &search);
+  return [module](const std::vector<uint64_t>& addresses) {
+    std::vector<SourceLine> lines;
+    for (const unwind::InlineChain& chain : module->name(addresses)) {
+      lines.push_back(chain.empty() ? SourceLine{}
+                                    : SourceLine{std::string(chain.back().file), chain.back().line});
+    }
+    return lines;
+  };
+}
 
 class AnnotateCommand final : public Command {
  public:
@@ -30,8 +44,8 @@ class AnnotateCommand final : public Command {
     if (!reader_.symfs().empty())
       options_.search.roots.insert(options_.search.roots.begin(), reader_.symfs());
     options_.search.debuginfod = reader_.debuginfod();
-    options_.open_lines = [](const elf::ElfFile&, const std::string&) -> LineFinder {
-      return [](elf::ImageAddr) { return SourceLine{}; };
+    options_.open_lines = [this](const elf::ElfFile& binary, const std::string& path) {
+      return line_finder(binary, path, options_.search);
     };
 
     const Selection selection = reader_.read();

@@ -56,14 +56,16 @@ void RecordQueue::write(const capture::Record& record) {
   for (const auto& part : entry.parts) bytes_ += part.size();
 }
 
-void RecordQueue::drain_into(capture::RecordSink& sink) {
+void RecordQueue::drain_into(std::initializer_list<capture::RecordSink*> sinks) {
   std::unique_lock lock(mutex_);
   const std::vector<Entry> entries = std::exchange(entries_, {});
   const uint64_t dropped = std::exchange(dropped_, 0);
   bytes_ = 0;
   lock.unlock();
-  for (const Entry& entry : entries) sink.write(entry.record);
-  if (dropped > 0) sink.write(capture::Lost{dropped});
+  for (capture::RecordSink* sink : sinks) {
+    for (const Entry& entry : entries) sink->write(entry.record);
+    if (dropped > 0) sink->write(capture::Lost{dropped});
+  }
 }
 
 }  // namespace scorch::cli

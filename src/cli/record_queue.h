@@ -13,7 +13,7 @@ class RecordQueue final : public capture::RecordSink {
  public:
   void write(const capture::Record& record) override;
   // Passes on what has gathered, in order. May run beside write().
-  void drain_into(capture::RecordSink& sink);
+  void drain_into(std::initializer_list<capture::RecordSink*> sinks);
 
  private:
   struct Entry {

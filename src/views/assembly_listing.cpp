@@ -38,7 +38,7 @@ class ModuleLister {
         path_(listing.profile.strings[listing.profile.modules[module].path]),
         symbol_files_(extra_symbol_files(binary, path_, listing)),
         symbols_(binary, symbol_files_),
-        find_line_(listing.options.open_lines(binary, path_)) {}
+        find_lines_(listing.options.open_lines(binary, path_)) {}
 
   void list(Sites sites) {
     while (!sites.empty()) {
@@ -88,6 +88,9 @@ class ModuleLister {
       cost.total += site.cost.total;
     }
     const std::vector<bool> shown = listing_.entries_to_show(costs, kContextInstructions);
+    std::vector<uint64_t> addresses;
+    for (const Instruction& instruction : instructions) addresses.push_back(instruction.address);
+    const std::vector<SourceLine> places = find_lines_(addresses);
     SourceLine previous;
     for (size_t i = 0; i < instructions.size(); ++i) {
       if (!shown[i]) {
@@ -95,12 +98,12 @@ class ModuleLister {
         previous = {};
         continue;
       }
-      SourceLine place = find_line_(elf::ImageAddr{instructions[i].address});
+      const SourceLine& place = places[i];
       if (place != previous && place.line != 0) {
         const std::string text = listing_.files.line_text(place, module_);
         table_.add({.name = std::string(
                         trim(formatted("{}:{}  {}", base_name(place.file), place.line, trim(text))))});
-        previous = std::move(place);
+        previous = place;
       }
       table_.add(
           listing_.row(costs[i], formatted("{:x}", instructions[i].address), "  " + instructions[i].text));
@@ -114,7 +117,7 @@ class ModuleLister {
   std::string path_;
   std::vector<elf::ElfFile> symbol_files_;
   elf::SymbolIndex symbols_;
-  LineFinder find_line_;
+  LineFinder find_lines_;
 };
 
 }  // namespace

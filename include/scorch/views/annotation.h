@@ -17,8 +17,8 @@ struct SourceLine {
   bool operator==(const SourceLine&) const = default;
 };
 
-// The innermost source line of an address in one binary; its line is 0 when that is not known.
-using LineFinder = std::function<SourceLine(elf::ImageAddr)>;
+// The innermost source line of each of some sorted addresses in one binary; line 0 where it is not known.
+using LineFinder = std::function<std::vector<SourceLine>(const std::vector<uint64_t>&)>;
 
 struct AnnotateOptions {
   bool assembly = false;

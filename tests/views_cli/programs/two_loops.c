@@ -10,17 +10,15 @@ static double cpu_ms(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static inline __attribute__((always_inline)) unsigned long divide(unsigned long a, unsigned long b) {
-  return a / b;  // the inlined line
+// The loop is one line, so a sample that lands an instruction late is still on it.
+static inline __attribute__((always_inline)) unsigned long divide(unsigned long value) {
+  for (unsigned long i = 1; i < 100000; ++i) value = ~value / i;  // the inlined line
+  return value;
 }
 
 __attribute__((noinline)) void varying(double until_ms) {
   while (cpu_ms() < until_ms) {
-    unsigned long value = sink;
-    for (unsigned long i = 1; i < 100000; ++i) {
-      value = divide(~value, i);  // the hot line
-    }
-    sink = value;
+    sink = divide(sink);  // the hot line
   }
 }
 
