@@ -119,6 +119,7 @@ class PprofWriter {
   struct MappingUse {
     uint64_t last_address = 0;
     bool has_lines = false;
+    size_t locations = 0;
   };
 
   uint64_t string(std::string_view text) { return index_of(strings_.intern(text)); }
@@ -181,7 +182,7 @@ class PprofWriter {
       location.add_uint64(LocationField::Mapping, used_modules_(host->module) + 1);
       location.add_uint64(LocationField::Address, host->address);
       MappingUse& use = mapping_uses_[host->module];
-      use = {std::max(use.last_address, host->address), use.has_lines || has_lines};
+      use = {std::max(use.last_address, host->address), use.has_lines || has_lines, use.locations + 1};
     }
     message_.add_message(ProfileField::Location, bytes);
   }
@@ -189,6 +190,9 @@ class PprofWriter {
   // pprof takes the first mapping for the program. Addresses are the files' own, so each mapping starts at 0.
   void write_mappings() {
     std::vector<ModuleId> modules = used_modules_.used();
+    std::stable_sort(modules.begin(), modules.end(), [&](ModuleId a, ModuleId b) {
+      return mapping_uses_[a].locations > mapping_uses_[b].locations;
+    });
     std::stable_partition(modules.begin(), modules.end(), [&](ModuleId id) {
       const std::string_view path = profile_.strings[profile_.modules[id].path];
       return path.starts_with('/') && !path.ends_with(".map") && !path.ends_with(".ko") &&

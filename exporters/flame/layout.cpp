@@ -18,7 +18,8 @@ size_t outer_scope_size(std::string_view name) {
   const auto word = static_cast<size_t>(std::find_if_not(name.begin(), name.end(), is_word) - name.begin());
   if (word > 0 && name.substr(word).starts_with('/')) return word + 1;
   const size_t colons = name.find("::");
-  return colons == std::string_view::npos ? 0 : colons + 2;
+  const bool is_scope = colons < name.find('(') || name.starts_with("(anonymous namespace)::");
+  return is_scope ? colons + 2 : 0;
 }
 
 }  // namespace

@@ -103,13 +103,13 @@ function findCrowds({settings, parent, start, width, self}, drawn) {
  */
 function fittedName(name, cells) {
   let text = name;
-  if (text.length > cells) text = text.replace(/(?<=\S)\((?:[^()]|\([^()]*\))*\)( const| &+)*$/, '');
+  if (text.length > cells) text = text.replace(/(?<!\s|operator)\((?:[^()]|\([^()]*\))*\)( const| &+)*$/, '');
   for (let last = ''; text.length > cells && text !== last;) {
     last = text;
     text = text.replace(/(?<!operator<?)<[^<>]*>/g, '\0');
   }
   text = text.replaceAll('\0', '<>');
-  const outerScope = /^(?:[\w.-]+\/|.*?::)/;
+  const outerScope = /^(?:[\w.-]+\/|\(anonymous namespace\)::|[^(]*?::)/;
   while (text.length > cells && outerScope.test(text)) {
     const inner = text.replace(outerScope, '');
     // A bare `run` says less than the start of its class's name.

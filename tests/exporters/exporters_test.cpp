@@ -307,6 +307,14 @@ TEST(FlameGraph, StatesUnitsTotalsAndQualityWithoutItsScript) {
   EXPECT_EQ(svg, svg_of(shop_profile()));
 }
 
+TEST(FlameGraph, ShortensANameToItsMostTellingPart) {
+  EXPECT_EQ(exporters::fitted_name("ns::(anonymous namespace)::Table<int>::insert(std::string)", 16),
+            "Table<>::insert");
+  EXPECT_EQ(exporters::fitted_name("llvm::InstCombinePass::run()", 12), "InstCombine…");
+  EXPECT_EQ(exporters::fitted_name("java/util/HashMap.resize", 16), "HashMap.resize");
+  EXPECT_EQ(exporters::fitted_name("apply(ns::Some_long_type, char) [clone]", 12), "apply(ns::S…");
+}
+
 TEST(FlameGraph, TellsCalleesTooNarrowToDrawFromOwnTime) {
   const std::vector<exporters::Box> drawn{{.width = 100, .self = 10},
                                           {.start = 30, .width = 20, .self = 20, .depth = 1}};
