@@ -24,6 +24,14 @@ capture::EventInfo describe(const PerfEvent& event) {
           attr.freq ? 0 : attr.sample_period};
 }
 
+// A stack copy is cold, and unwinding would wait for one frame's cache line after another.
+void prefetch(Bytes stack) {
+  constexpr size_t kCacheLineBytes = 64;
+  constexpr int kIntoSecondLevel = 2;
+  for (size_t offset = 0; offset < stack.size(); offset += kCacheLineBytes)
+    __builtin_prefetch(&stack[offset], 0, kIntoSecondLevel);
+}
+
 // Adds to the kernel's records what the header knows, on their way to the sink.
 class Recording final : public capture::RecordSink {
  public:
@@ -62,6 +70,7 @@ class Recording final : public capture::RecordSink {
 
   void write(const capture::Record& record) override {
     if (const auto* sample = std::get_if<capture::Sample>(&record)) {
+      prefetch(sample->stack);
       kernel_.add_addresses(sample->kernel_chain);
       // perf gives its off-CPU sums made-up times at the end of the range.
       if (sample->time_ns > INT64_MAX) {

@@ -37,6 +37,7 @@ perf_event_attr attr_from(Bytes bytes) {
 }
 
 std::string generic_name(const perf_event_attr& attr) {
+  if (attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_CPU_CYCLES) return "cycles";
   static const std::vector<perf::GenericEvent> kGeneric = perf::generic_events();
   for (const perf::GenericEvent& event : kGeneric)
     if (event.type == attr.type && event.config == attr.config) return event.name;
