@@ -1,8 +1,4 @@
-scorch_module(metrics USES counters LIBS ${CMAKE_DL_LIBS})
-if(SCORCH_STATIC)
-  target_link_libraries(scorch_metrics PRIVATE lib::pfm)
-  target_compile_definitions(scorch_metrics PRIVATE SCORCH_STATIC=1)
-endif()
+scorch_module(metrics USES counters LIBS lib::pfm)
 
 file(GLOB definition_files CONFIGURE_DEPENDS builtin/*.json)
 foreach(file IN LISTS definition_files)
