@@ -1,0 +1,64 @@
+#include "recording.h"
+
+namespace scorch::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Runtimes : public StackTest, public testing::WithParamInterface<std::pair<std::string, std::string>> {};
+
+TEST_P(Runtimes, GiveTheWholeStack) {
+  USE_FIXTURE(GetParam().first);
+  const Stacks stacks = record("./" + GetParam().first);
+  EXPECT_SHARE(stacks, GetParam().second, 0.95);
+}
+
+constexpr const char* kRust = "...;main;...;chain::main;chain::outer;...Counter...::middle;chain::leaf;...";
+constexpr const char* kGo = "...;runtime.goexit;runtime.main;main.main;main.outer;main.leaf;";
+INSTANTIATE_TEST_SUITE_P(, Runtimes,
+                         testing::Values(std::pair("rust-default", kRust), std::pair("rust-v0", kRust), std::pair("go-plain", kGo),
+                                         std::pair("go-stripped", kGo), std::pair("go-external", kGo)),
+                         [](const auto& test) { return identifier(test.param.first); });
+
+// A runtime's start-up and its compiler threads are not the fixture's, so shares are of the time in `leaf`.
+class JitTest : public StackTest {
+ protected:
+  Stacks record_and_clean_up(const std::string& command) {
+    return run_then_read("scorch record -- sh -c 'echo $$ > pid; exec " + command + "' && rm -f /tmp/perf-$(cat pid).map");
+  }
+
+  static void expect_leaf_under(const Stacks& stacks, const std::string& leaf, const std::string& callers) {
+    EXPECT_SHARE(stacks, "..." + leaf + "...", 0.5);
+    EXPECT_SHARE(stacks, callers + leaf + "...", 0.95 * stacks.share("..." + leaf + "..."));
+    EXPECT_GE(stacks.complete_share(), 0.95) << stacks;
+  }
+};
+
+TEST_F(JitTest, NodeIsNamedByPerfMapAndByJitdump) {
+  SKIP_WITHOUT_PROGRAM("node");
+  box.copy_in(source_path("tests/stacks/fixtures/chain.js"));
+  for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
+    const Stacks stacks = record_and_clean_up("node " + flag + " --interpreted-frames-native-stack --no-turbo-inlining chain.js");
+    expect_leaf_under(stacks, "leaf ", "...;node::Start(int, char**);...outer ...chain.js...;...");
+  }
+}
+
+TEST_F(JitTest, TheJvmIsNamedByItsPerfMap) {
+  USE_FIXTURE("Chain.class");
+  const Stacks stacks = record_and_clean_up(
+      "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -cp . Chain");
+  expect_leaf_under(stacks, "Chain.leaf(", "...;JavaCalls::call_helper(...;...");
+}
+
+TEST_F(JitTest, UnnamedCodeGetsTheFlagThatNamesIt) {
+  SKIP_WITHOUT_PROGRAM("node");
+  USE_FIXTURE("Chain.class");
+  box.copy_in(source_path("tests/stacks/fixtures/chain.js"));
+  record("node chain.js");
+  EXPECT_THAT(last.err, HasSubstr("--perf-basic-prof"));
+  record("java -cp . Chain");
+  EXPECT_THAT(last.err, HasSubstr("-XX:+DumpPerfMapAtExit"));
+}
+
+}  // namespace
+}  // namespace scorch::test
