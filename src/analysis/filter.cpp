@@ -9,6 +9,7 @@
 #include "scorch/analysis/names.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
+#include "stack_weights.h"
 
 namespace scorch {
 namespace {
@@ -180,13 +181,7 @@ class Sieve {
             RE2::PartialMatch(valid_utf8(profile_.strings[static_cast<StringId>(index)]), regex);
       }
     }
-    Table<StackId, uint8_t> matched(profile_.stacks.size());
-    for (size_t index = 1; index < matched.size(); ++index) {
-      const auto stack = static_cast<StackId>(index);
-      const auto [caller, frame] = profile_.stacks[stack];
-      matched[stack] = matched[caller] | name_matches[profile_.frames[frame].function];
-    }
-    return matched;
+    return stacks_with(profile_, name_matches);
   }
 
   Profile& profile_;

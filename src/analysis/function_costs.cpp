@@ -17,6 +17,7 @@ OwnWeights own_weights(const Profile& profile, const StackWeights& weights, Stri
   OwnWeights own;
   for (size_t index = 1; index < profile.stacks.size(); ++index) {
     const auto stack = static_cast<StackId>(index);
+    if (weights.total(stack) == 0) continue;
     const auto [caller, leaf] = profile.stacks[stack];
     const Frame& frame = profile.frames[leaf];
     owners[stack] = frame.function == function ? stack : frame.inlined ? owners[caller] : StackId::Empty;
@@ -72,7 +73,7 @@ std::vector<SiteCost> costs_by_site(const Profile& profile, const StackWeights& 
 }  // namespace
 
 FunctionCosts function_costs(const Profile& profile, EventId event, StringId function) {
-  const StackWeights weights(profile, event);
+  const StackWeights weights(profile, event, function);
   const OwnWeights own = own_weights(profile, weights, function);
   const auto costs = [&](Site (*site_of)(const Frame&)) {
     return costs_by_site(profile, weights, own, function, site_of);

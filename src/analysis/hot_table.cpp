@@ -58,7 +58,7 @@ HotRow function_row(const Profile& profile, const Frame& frame) {
   return {.name = std::string(profile.strings[frame.function]),
           .function = frame.function,
           .module = is_code(frame) ? frame.module : ModuleId::None,
-          .kind = frame.kind};
+          .inlined = frame.inlined};
 }
 
 std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping grouping) {
@@ -95,6 +95,7 @@ std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping g
     } else if (grouping == Grouping::Module) {
       if (is_code(frame)) row.name = path_of(frame) == StringId::Empty ? kUnknownName : paths[path_of(frame)];
       row.function = StringId::Empty;
+      row.inlined = false;
     }
   }
   if (const uint64_t bare = weights.self(StackId::Empty); bare > 0) {
@@ -138,7 +139,7 @@ std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping gro
 }
 
 Neighbours find_neighbours(const Profile& profile, EventId event, StringId function) {
-  const StackWeights weights(profile, event);
+  const StackWeights weights(profile, event, function);
   const auto frame_at = [&](StackId stack) -> const Frame& {
     return profile.frames[profile.stacks[stack].frame];
   };

@@ -16,7 +16,8 @@ struct Blame {
 std::string_view remedy_for_cut(StackEnd reason) {
   switch (reason) {
     case StackEnd::SnapshotExhausted:
-      return "record with scorch and its default --call-graph, or build with -fno-omit-frame-pointer";
+      return "for stacks this deep, build with -fno-omit-frame-pointer, and keep --call-graph at its default "
+             "size";
     case StackEnd::MissingBinary:
       return "resolve the recording again with --symfs DIR, where DIR holds the binary that ran";
     case StackEnd::DepthLimit:

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "scorch/profile/profile.h"
 
 namespace scorch {
+
+// 1 for each stack that has a function whose name is marked.
+Table<StackId, uint8_t> stacks_with(const Profile& profile, const Table<StringId, uint8_t>& marked_names);
 
 // One event's weight on each stack, ready to be added up by any key.
 class StackWeights {
@@ -19,7 +23,8 @@ class StackWeights {
     StackId heaviest{};
   };
 
-  StackWeights(const Profile& profile, EventId event);
+  // With `through`, only the samples that have that function on their stack count.
+  StackWeights(const Profile& profile, EventId event, std::optional<StringId> through = std::nullopt);
 
   // Of the samples that end at the stack, and of those that pass through it or end there.
   uint64_t total(StackId stack) const { return nodes_[stack].total; }
@@ -44,6 +49,7 @@ class StackWeights {
     std::vector<Open> path{{StackId::Empty, static_cast<uint32_t>(keys)}};
     for (StackId stack = nodes_[StackId::Empty].first_callee; stack != StackId::Empty;) {
       const Node& node = nodes_[stack];
+      __builtin_prefetch(&nodes_[node.sibling]);
       const uint32_t key = std::min(static_cast<uint32_t>(key_of(stack)), static_cast<uint32_t>(keys));
       Sum& sum = sums[key];
       sums[path.back().key].self -= node.total;

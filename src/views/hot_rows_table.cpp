@@ -10,8 +10,9 @@ std::string id_cell(int32_t id) { return id < 0 ? "" : std::to_string(id); }
 
 }  // namespace
 
-std::string module_cell(const Profile& profile, ModuleId module) {
-  return printable(base_name(profile.strings[profile.modules[module].path]));
+std::string module_cell(const Profile& profile, const HotRow& row) {
+  const std::string module = printable(base_name(profile.strings[profile.modules[row.module].path]));
+  return row.inlined ? module + " (inlined)" : module;
 }
 
 TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t whole, Grouping by,
@@ -24,7 +25,7 @@ TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t wh
     table.add({.cells = {share_text(share_of(row.self, whole)), weight_cell(event, row.self),
                          by_task ? "" : share_text(share_of(row.total, whole)),
                          by_task ? "" : weight_cell(event, row.total), id_cell(row.pid), id_cell(row.tid),
-                         by == Grouping::Function ? module_cell(profile, row.module) : ""},
+                         by == Grouping::Function ? module_cell(profile, row) : ""},
                .name = names_function ? std::string(profile.strings[row.function]) : row.name,
                .style = heat(share_of(row.self, whole)),
                .prefix = names_function ? printable(row.name) + "  " : ""});

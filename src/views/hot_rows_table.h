@@ -11,6 +11,7 @@ namespace scorch {
 TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t whole, Grouping by,
                          std::span<const HotRow> rows);
 
-std::string module_cell(const Profile& profile, ModuleId module);
+// Also says if the function is inlined, since its host then seems to have no time of its own.
+std::string module_cell(const Profile& profile, const HotRow& row);
 
 }  // namespace scorch

@@ -89,6 +89,7 @@ class ReportJson {
       if (row.file != StringId::Empty) write_text_if_any("function", row.function);
       write_text_if_any("file", row.file);
       write_text_if_any("module", profile_.modules[row.module].path);
+      if (row.inlined) json_.field("inlined", true);
       if (row.pid >= 0) json_.field("pid", row.pid);
       if (row.tid >= 0) json_.field("tid", row.tid);
     });

@@ -59,21 +59,22 @@ TextTable tree_table(const Selection& selection, const CallTree& tree, bool inve
 TextTable neighbours_table(const Selection& selection, const Neighbours& neighbours) {
   const Profile& profile = selection.profile;
   TextTable table({{"total%"}, {"total"}, {"of it"}, {"module", true}}, "function");
-  const auto add = [&](const std::string& name, ModuleId module, uint64_t weight) {
+  const auto add = [&](const HotRow& row) {
+    const uint64_t weight = row.total;
     const double of_function = share_of(weight, neighbours.function.total);
     table.add({.cells = {share_text(share_of(weight, selection.kept.weight)),
                          weight_cell(profile.events[selection.event], weight), share_text(of_function),
-                         module_cell(profile, module)},
-               .name = name,
+                         module_cell(profile, row)},
+               .name = row.name,
                .style = heat(of_function)});
   };
-  add(neighbours.function.name, neighbours.function.module, neighbours.function.total);
-  add("(its own code)", ModuleId::None, neighbours.function.self);
+  add(neighbours.function);
+  add({.name = "(self)", .total = neighbours.function.self});
   for (const auto& [title, rows] :
        {std::pair("callers", &neighbours.callers), std::pair("callees", &neighbours.callees)}) {
     table.add_heading("");
     table.add_heading(formatted("{}:{}", title, rows->empty() ? " none" : ""));
-    for (const HotRow& row : *rows) add(row.name, row.module, row.total);
+    for (const HotRow& row : *rows) add(row);
   }
   return table;
 }
@@ -83,7 +84,11 @@ void write_problems(const Profile& profile, const std::vector<ModuleProblem>& pr
   constexpr size_t kMostListed = 10;
   if (problems.empty()) return;
   out.print("\n{}\n", screen.paint("Cut stacks and missing names:", Style::Bold));
-  const size_t listed = std::min(problems.size(), kMostListed);
+  constexpr double kLeastShare = 0.001;
+  const auto minor = std::find_if(problems.begin() + 1, problems.end(), [&](const ModuleProblem& problem) {
+    return problem.cut_stacks + problem.unnamed_frames < kLeastShare;
+  });
+  const size_t listed = std::min(static_cast<size_t>(minor - problems.begin()), kMostListed);
   for (size_t i = 0; i < listed; ++i) {
     const ModuleProblem& problem = problems[i];
     const std::string_view path = profile.strings[profile.modules[problem.module].path];
@@ -96,10 +101,10 @@ void write_problems(const Profile& profile, const std::vector<ModuleProblem>& pr
     }
     out.print("  {}: {}\n", path.empty() ? "no known module" : printable(path), harm);
     if (i + 1 == listed || problems[i + 1].remedy != problem.remedy)
-      write_note(problem.remedy, "    ", "    ", out);
+      write_note(problem.remedy, "    remedy: ", "            ", out);
   }
   if (problems.size() > listed)
-    out.print("  and {} more modules, which --json lists\n", problems.size() - listed);
+    out.print("  and {} more with smaller shares, which --json lists\n", problems.size() - listed);
 }
 
 }  // namespace

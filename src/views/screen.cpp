@@ -64,6 +64,7 @@ std::string Screen::paint(std::string text, Style style) const {
 }
 
 size_t display_width(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) return text.size();
   size_t width = 0;
   for (auto next = text.begin(); next != text.end();) width += cells_of(utf8::unchecked::next(next));
   return width;

@@ -11,7 +11,7 @@ namespace {
 constexpr uint32_t kContextLines = 4;
 
 void add_inlined_lines(const Listing& listing, const SiteCost& site, TextTable& table) {
-  constexpr double kLeastShare = 0.005;
+  constexpr double kLeastShare = 0.01;
   uint64_t minor = 0;
   for (const InlinedCost& part : site.inlined) {
     if (!listing.options.whole && share_of(part.self, listing.costs.whole.total) < kLeastShare) {

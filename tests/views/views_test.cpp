@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/test_profile.h"
+#include "disassembler.h"
 #include "scorch/analysis/names.h"
 #include "scorch/views/annotation.h"
 #include "scorch/views/report.h"
@@ -66,9 +67,8 @@ TEST(Report, NamesTheModuleBehindCutStacksAndTheShareInferred) {
   profile.samples[1].end = StackEnd::Inferred;
   const std::string text = report_text(profile, {});
   EXPECT_THAT(text, HasSubstr("75.0% inferred"));
-  EXPECT_THAT(
-      text,
-      HasSubstr("  /bin/app: 25.0% of stacks cut (no unwind information)\n    build the code with -fasync"));
+  EXPECT_THAT(text, HasSubstr("  /bin/app: 25.0% of stacks cut (no unwind information)\n    remedy: build "
+                              "the code with -fasync"));
 }
 
 TEST(Annotation, ShowsEachLinesShareAndWhatIsInlinedThere) {
@@ -101,6 +101,38 @@ TEST(Annotation, KeepsTheLineNumbersWhenTheSourceIsMissingShortOrAPipe) {
   expect_warning("the source /src/app.c is missing");
   box.write("src/app.c", "one line\n");
   expect_warning("has changed: it has fewer lines");
+}
+
+// Lists a function `f` written in assembly.
+std::string disassembled(const char* compiler, const char* code, const std::vector<uint64_t>& known_offsets) {
+  const Sandbox box;
+  box.write(
+      "f.s",
+      formatted(
+          ".text\n.type g,%function\ng: ret\n.size g,.-g\n.globl f\n.type f,%function\nf: {}\n.size f,.-f\n",
+          code));
+  EXPECT_EQ(box.run(formatted("{} -nostdlib -static -Wl,-e,f f.s -o f", compiler)).status, 0);
+  const elf::ElfFile binary(box.path("f"));
+  const elf::SymbolIndex symbols(binary);
+  const elf::Symbol& f = *symbols.find(binary.entry());
+  std::vector<uint64_t> known;
+  for (const uint64_t offset : known_offsets) known.push_back(f.start + offset);
+  std::string text;
+  for (const Instruction& instruction : disassemble(binary, symbols, f.start, f.end, known))
+    text += instruction.text + "; ";
+  return text;
+}
+
+TEST(Disassembler, ResumesX86OnlyWhereAnInstructionIsKnownToStart) {
+  if (kHostArch != Arch::X86_64) GTEST_SKIP() << "needs an x86-64 assembler";
+  EXPECT_THAT(disassembled("cc", "call g; .byte 0x06; nop; nop; ret", {8}),
+              testing::MatchesRegex("call +0x[0-9a-f]+ <g>; .3 bytes not decoded.; ret; "));
+}
+
+TEST(Disassembler, ReadsAarch64OnAnyMachine) {
+  SKIP_WITHOUT_PROGRAM("aarch64-linux-gnu-gcc");
+  EXPECT_THAT(disassembled("aarch64-linux-gnu-gcc", "bl g; .inst 0xffffffff; ret", {}),
+              testing::MatchesRegex("bl +#?0x[0-9a-f]+ <g>; .4 bytes not decoded.; ret; "));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct HotRow {
   StringId function{};
   StringId file{};
   ModuleId module{};
-  FrameKind kind = FrameKind::User;
+  bool inlined = false;
   int32_t pid = -1;
   int32_t tid = -1;
 };
