@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "reader_options.h"
 #include "record_options.h"
 #include "record_rotation.h"
 #include "resolve_file.h"
@@ -81,8 +80,8 @@ class Record final : public Command {
     if (flame_ && (rotate_ || raw_))
       throw UsageError(
           "--flame cannot go with --raw or --rotate\ndraw it afterwards with: scorch flame -i FILE");
-    if (flame_ == output_) throw UsageError("-o and --flame name the same file");
-    if (flame_) ReaderOptions::refuse_overwriting(output_, *flame_);
+    if (flame_ && recorder::is_same_place(*flame_, output_))
+      throw UsageError("-o and --flame name the same file");
   }
 
   uint64_t slice_ns() const { return seconds_to_ns("--rotate", *rotate_, 0.1); }

@@ -15,7 +15,7 @@ constexpr std::string_view kUnknown = "[unknown]";
 FrameKind kind_of(const FrameLine& line) {
   if (line.symbol == kCutName) return FrameKind::Cut;
   if (line.symbol == kUnsampledName) return FrameKind::Unsampled;
-  if (line.symbol == kWaitingName) return FrameKind::Waiting;
+  if (line.symbol == kWaitingName || line.symbol == kPreemptedName) return FrameKind::Waiting;
   const std::string_view file = base_name(line.module);
   if ((file.starts_with("perf-") && file.ends_with(".map")) || file.starts_with("jitted-") ||
       line.module.starts_with("[JIT]"))

@@ -25,6 +25,10 @@ std::optional<struct stat> status_of(const std::string& path) {
   return status;
 }
 
+bool is_same_inode(const std::optional<struct stat>& one, const std::optional<struct stat>& other) {
+  return one && other && one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, slash + 1);
@@ -86,6 +90,12 @@ OutputLock::OutputLock(const std::string& path) {
   fail("another scorch is recording to {}\nchoose another path with -o", printable(path));
 }
 
+bool is_same_place(const std::string& first, const std::string& second) {
+  const std::string one = follow_trusted_symlinks(first), other = follow_trusted_symlinks(second);
+  return base_name(one) == base_name(other) &&
+         is_same_inode(status_of(folder_of(one)), status_of(folder_of(other)));
+}
+
 bool CaptureFile::is_stream(const std::string& path) {
   const std::string target = follow_trusted_symlinks(path);
   const auto status = status_of(target);
@@ -126,9 +136,7 @@ void CaptureFile::publish() {
 
 std::string CaptureFile::readable_path() const {
   struct stat own {};
-  const auto named = status_of(path_);
-  const bool in_place =
-      ::fstat(fd_.get(), &own) == 0 && named && named->st_dev == own.st_dev && named->st_ino == own.st_ino;
+  const bool in_place = ::fstat(fd_.get(), &own) == 0 && is_same_inode(own, status_of(path_));
   return in_place ? path_ : formatted("/proc/self/fd/{}", fd_.get());
 }
 

@@ -38,10 +38,11 @@ void CpuAccountant::observe(const capture::Record& record) {
     if (comm->exec && settings_.inherited) on_exec(*comm);
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     on_exit(*exit);
-  } else if (std::holds_alternative<capture::Lost>(record)) {
-    // Any thread may have left the CPU unseen.
-    for (auto& [tid, thread] : threads_) thread.running_since_ns = thread.unseen_since_ns = 0;
   }
+}
+
+void CpuAccountant::lose_track() {
+  for (auto& [tid, thread] : threads_) thread.running_since_ns = thread.unseen_since_ns = 0;
 }
 
 CpuAccountant::Thread& CpuAccountant::seen_running(capture::Task task, uint64_t time_ns) {

@@ -31,6 +31,8 @@ class CpuAccountant final : public capture::RecordSink {
   // Sampling starts now. A command needs no `threads`, since its exec record marks the moment.
   void resume(uint64_t time_ns, const std::vector<capture::Task>& threads);
   void pause(uint64_t time_ns);
+  // Switches or exits were lost, so any thread may have left the CPU unseen.
+  void lose_track();
   // Writes every thread's time, as far as it is known.
   void flush(uint64_t time_ns);
 

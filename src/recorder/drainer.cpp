@@ -33,7 +33,8 @@ std::vector<perf::RingReader> readers_of(const std::vector<Ring>& rings) {
 
 Drainer::Drainer(const std::vector<Ring>& rings, capture::PerfDecoder& decoder, capture::RecordSink& sink,
                  Settings settings)
-    : decoder_(decoder),
+    : rings_(rings),
+      decoder_(decoder),
       sink_(sink),
       settings_(std::move(settings)),
       stop_event_(::eventfd(0, EFD_CLOEXEC)),
@@ -95,6 +96,7 @@ bool Drainer::drain(uint64_t horizon_ns) {
     const uint32_t type = ByteCursor(record).read<perf_event_header>().type;
     window_samples_ += type == PERF_RECORD_SAMPLE;
     window_mappings_ += type == PERF_RECORD_MMAP2 || type == PERF_RECORD_FORK || type == PERF_RECORD_COMM;
+    if (type == PERF_RECORD_LOST) settings_.on_overflow(rings_[ring].kind);
     if (settings_.repeatable_sources.empty() || !is_repeat(record, ring)) decoder_.decode(record, sink_);
   });
 }

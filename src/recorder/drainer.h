@@ -21,6 +21,7 @@ class Drainer {
     // Which source each event id belongs to, where a thread may have two events from one; else empty.
     std::unordered_map<uint64_t, size_t> repeatable_sources;
     Urgency urgency;
+    std::function<void(RingKind)> on_overflow;  // called just before the sink hears of a loss
   };
 
   // Borrows the first three, and starts at once.
@@ -39,6 +40,7 @@ class Drainer {
   bool is_repeat(Bytes record, size_t ring);
   size_t choose_poll(uint64_t now_ns);
 
+  const std::vector<Ring>& rings_;
   capture::PerfDecoder& decoder_;
   capture::RecordSink& sink_;
   const Settings settings_;

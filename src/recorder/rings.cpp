@@ -14,8 +14,8 @@ namespace scorch::recorder {
 namespace {
 
 constexpr uint64_t kKb = 1024, kMb = 1024 * kKb;
-constexpr uint64_t kTrackingBytes = 512 * kKb;
-constexpr uint64_t kLeastSampleBytes = 512 * kKb, kMostSampleBytes = 32 * kMb;
+constexpr uint64_t kTrackingBytes = 512 * kKb, kSwitchesBytes = 512 * kKb;
+constexpr uint64_t kLeastSampleBytes = kMb, kMostSampleBytes = 32 * kMb;
 constexpr uint64_t kMostBytesOfAKind = 512 * kMb;  // over all CPUs
 constexpr uint64_t kFillsPerSecond = 8;            // so the drainer may stall for over 100 ms
 constexpr uint64_t kSampleBytesBesideStack = 1200;
@@ -37,16 +37,13 @@ uint64_t steady_bytes_per_second(const SamplingPlan& plan) {
 RingSizes wanted_sizes(const SamplingPlan& plan, uint64_t asked_bytes, size_t cpus) {
   const uint64_t most =
       std::clamp(std::bit_floor(kMostBytesOfAKind / cpus), kLeastSampleBytes, kMostSampleBytes);
-  const uint64_t steady = std::bit_ceil(steady_bytes_per_second(plan) / kFillsPerSecond);
+  const uint64_t steady =
+      std::clamp(std::bit_ceil(steady_bytes_per_second(plan) / kFillsPerSecond), kLeastSampleBytes, most);
+  const uint64_t asked = std::bit_ceil(std::max(asked_bytes, page_bytes()));
+  const RingSizes by_kind{kTrackingBytes, kSwitchesBytes, asked_bytes != 0 ? asked : steady,
+                          asked_bytes != 0 ? asked : most};
   RingSizes sizes{};
-  for (const Source& source : plan.sources) {
-    sizes[index_of(source.ring)] =
-        source.ring == RingKind::Tracking ? kTrackingBytes
-        : asked_bytes != 0                ? std::bit_ceil(std::max(asked_bytes, page_bytes()))
-        : source.ring == RingKind::Steady
-            ? std::clamp(steady, 2 * kLeastSampleBytes, std::max(most, 2 * kLeastSampleBytes))
-            : most;
-  }
+  for (const Source& source : plan.sources) sizes[index_of(source.ring)] = by_kind[index_of(source.ring)];
   return sizes;
 }
 
@@ -87,15 +84,19 @@ perf::RingReader Ring::reader() const {
 }
 
 RingSizes shrink_to_fit(RingSizes wanted, uint64_t allowance) {
-  // Tracking records are small, so their ring gives way to a sample ring that is less than 32 times its size.
-  constexpr uint64_t kTrackingWeight = 32;
-  uint64_t& tracking = wanted[index_of(RingKind::Tracking)];
+  // The other records are small, so their rings give way until they are a sixteenth of a sample ring.
+  const auto weight = [&](size_t kind) {
+    return wanted[kind] <= page_bytes()
+               ? 0
+               : wanted[kind] * (holds_samples(static_cast<RingKind>(kind)) ? 1 : 16);
+  };
   while (locked_bytes(wanted) > allowance) {
-    uint64_t& samples = *std::max_element(wanted.begin() + 1, wanted.end());
-    uint64_t& largest =
-        tracking > page_bytes() && tracking * kTrackingWeight > 2 * samples ? tracking : samples;
-    if (largest <= page_bytes()) break;
-    largest /= 2;
+    size_t heaviest = 0;
+    for (size_t kind = 1; kind < kRingKinds; ++kind) {
+      if (weight(kind) > weight(heaviest)) heaviest = kind;
+    }
+    if (weight(heaviest) == 0) break;
+    wanted[heaviest] /= 2;
   }
   return wanted;
 }

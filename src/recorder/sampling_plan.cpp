@@ -210,7 +210,7 @@ class Planner {
     perf_event_attr attr = base_;
     attr.context_switch = 1;
     plan_.sources.push_back(
-        {.attr = attr, .name = "context switches", .ring = RingKind::Steady, .cpus = cpus_among({})});
+        {.attr = attr, .name = "context switches", .ring = RingKind::Switches, .cpus = cpus_among({})});
   }
 
   const RecordOptions& options_;

@@ -14,10 +14,13 @@ namespace scorch::recorder {
 // then loses nothing from another.
 enum class RingKind : uint8_t {
   Tracking,  // mappings, names, forks and exits
-  Steady,    // samples at a known rate, and context switches
-  Bursty,    // samples of events that can come by the thousand in a millisecond
+  Switches,
+  Steady,  // samples at a known rate
+  Bursty,  // samples of events that can come by the thousand in a millisecond
 };
-inline constexpr size_t kRingKinds = 3;
+inline constexpr size_t kRingKinds = 4;
+
+constexpr bool holds_samples(RingKind kind) { return kind >= RingKind::Steady; }
 
 // All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.
 inline constexpr uint64_t kUserRegisters = kHostArch == Arch::X86_64 ? 0xff0fff : (uint64_t{1} << 33) - 1;

@@ -153,6 +153,8 @@ class FrameNamer {
     if (location.kind == FrameKind::Kernel)
       return one(frames.add(kernel_.frame_at(location.address, builder_)));
     if (location.kind == FrameKind::Jit) return one(frames.add(jit_frame(location)));
+    if (location.preempted)
+      return one(frames.add({.function = builder_.intern(kPreemptedName), .kind = location.kind}));
     if (location.kind != FrameKind::User) {
       const ModuleId module = location.jit != nullptr  ? jit_modules_[location.jit]
                               : is_in_binary(location) ? module_of(location).id

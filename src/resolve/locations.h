@@ -15,6 +15,7 @@ struct Location {
   FrameKind kind = FrameKind::User;
   bool inferred = false;
   bool module_at_fault = false;  // for a cut, as opposed to the stack being too deep
+  bool preempted = false;        // for a wait, as opposed to being blocked
   uint64_t address = 0;
   unwind::Site* site = nullptr;  // null in the kernel and outside all mappings; for a cut, its last frame
   JitCode* jit = nullptr;

@@ -94,10 +94,13 @@ class Resolver::State final : private TimeLedger::Book {
   }
 
   ThreadId thread_id(capture::Task task) override { return memory_of(task).id; }
-  StackId with_marker(StackId stack, FrameKind kind) override {
-    return called_from(stack, draft_->locations.intern({kind}));
+  StackId with_marker(StackId stack, TimeLedger::Marker marker) override {
+    const FrameKind kind =
+        marker == TimeLedger::Marker::Unsampled ? FrameKind::Unsampled : FrameKind::Waiting;
+    return called_from(stack, draft_->locations.intern(
+                                  {.kind = kind, .preempted = marker == TimeLedger::Marker::Preempted}));
   }
-  void add(const Sample& sample) override { draft_->builder.profile().samples.push_back(sample); }
+  std::vector<Sample>& rows() override { return draft_->builder.profile().samples; }
 
   StackId called_from(StackId caller, LocationId location) {
     return draft_->tree->intern(caller, static_cast<FrameId>(location));
@@ -204,7 +207,7 @@ void Resolver::State::add_sample(const capture::Sample& sample) {
                    .end = user.end};
   if (start_ns_ == 0) start_ns_ = sample.time_ns;
   latest_ns_ = std::max(latest_ns_, sample.time_ns);
-  if (!sample.blocking) add(row);
+  if (!sample.blocking) rows().push_back(row);
   ledger_.add_sample(sample, row);
 }
 

@@ -7,81 +7,134 @@ namespace scorch {
 TimeLedger::Account& TimeLedger::account(capture::Task task) {
   Account& found = accounts_[task.tid];
   found.task = task;
-  found.sampled_ns.resize(clock_events_.size());
+  found.clocks.resize(clock_events_.size());
   return found;
 }
 
 void TimeLedger::apply(const capture::Record& record) {
   if (const auto* session = std::get_if<capture::Session>(&record)) {
+    // Other tools record neither CPU time nor waits.
     for (size_t event = 0; event < std::min(session->events.size(), Profile::kMaxEvents); ++event) {
-      if (session->events[event].unit == Unit::Nanoseconds)
+      if (session->events[event].unit == Unit::Nanoseconds && !session->imported)
         clock_events_.push_back(static_cast<EventId>(event));
     }
-    off_cpu_ = session->off_cpu && !clock_events_.empty();
-  } else if (const auto* counted = std::get_if<capture::CpuTime>(&record)) {
-    Account& owner = account(counted->task);
-    owner.counted_ns += counted->used_ns;
-    owner.counted_at_ns = counted->time_ns;
-    owner.thread = book_.thread_id(counted->task);
-  } else if (const auto* switched = std::get_if<capture::Switch>(&record); switched != nullptr && off_cpu_) {
-    Account& owner = account(switched->task);
-    write_wait(owner, switched->time_ns);
-    if (switched->out && !switched->preempted) {
-      owner.blocked_since_ns = switched->time_ns;
-    } else {
-      owner.blocking_stack = StackId::Empty;
-      owner.blocking_end = StackEnd::Unknown;
-    }
+    off_cpu_ = session->off_cpu;
+  }
+  if (clock_events_.empty()) return;
+  if (const auto* counted = std::get_if<capture::CpuTime>(&record)) {
+    count(*counted);
+  } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
+    if (off_cpu_) on_switch(*change);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
-    account(exited->task).exited = true;
+    const auto owner = accounts_.find(exited->task.tid);
+    if (owner == accounts_.end()) return;
+    // With nothing to settle, it need not be remembered.
+    if (owner->second.counted_ns == 0 && !off_cpu_) return accounts_.erase(owner);
+    owner->second.exited_as = book_.thread_id(exited->task);
+    owner->second.left_cpu.reset();
+  } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+    // A thread that execs takes over the id of the main thread, which has exited for it.
+    if (comm->exec) account(comm->task).exited_as.reset();
   } else if (const auto* forked = std::get_if<capture::Fork>(&record)) {
-    if (const auto reused = accounts_.find(forked->task.tid);
-        reused != accounts_.end() && reused->second.exited) {
-      write_unsampled(reused->second);
-      accounts_.erase(reused);
-    }
+    const auto reused = accounts_.find(forked->task.tid);
+    if (reused == accounts_.end() || !reused->second.exited_as) return;
+    balance(reused->second);
+    accounts_.erase(reused);
+  } else if (std::holds_alternative<capture::Lost>(record)) {
+    lost_records_ = true;
   }
 }
 
 void TimeLedger::add_sample(const capture::Sample& sample, const Sample& row) {
+  const auto event = std::find(clock_events_.begin(), clock_events_.end(), row.event);
+  if (event == clock_events_.end()) return;
   Account& owner = account(sample.task);
   if (sample.blocking) {
     owner.blocking_stack = row.stack;
     owner.blocking_end = row.end;
     return;
   }
-  const auto clock = std::find(clock_events_.begin(), clock_events_.end(), row.event);
-  if (clock != clock_events_.end())
-    owner.sampled_ns[static_cast<size_t>(clock - clock_events_.begin())] += row.weight;
+  Clock& clock = owner.clocks[static_cast<size_t>(event - clock_events_.begin())];
+  clock.sampled_ns += row.weight;
+  clock.rows.push_back(static_cast<uint32_t>(book_.rows().size() - 1));
+}
+
+// A later sample can still cover part of what is missing now, so nothing is written until the end.
+void TimeLedger::count(const capture::CpuTime& counted) {
+  Account& owner = account(counted.task);
+  owner.counted_ns += counted.used_ns;
+  for (Clock& clock : owner.clocks) {
+    clock.sampled_when_counted_ns = clock.sampled_ns;
+    const uint64_t missing_ns = owner.counted_ns - std::min(clock.sampled_ns, owner.counted_ns);
+    auto& shortfalls = clock.shortfalls;
+    const auto total_at = [&](size_t size) { return size == 0 ? 0 : shortfalls[size - 1].total_ns; };
+    while (!shortfalls.empty() && total_at(shortfalls.size() - 1) >= missing_ns) shortfalls.pop_back();
+    if (total_at(shortfalls.size()) < missing_ns) {
+      shortfalls.push_back(
+          {counted.time_ns, missing_ns, owner.exited_as ? *owner.exited_as : book_.thread_id(counted.task)});
+    } else if (!shortfalls.empty()) {
+      shortfalls.back().total_ns = missing_ns;
+    }
+  }
+}
+
+void TimeLedger::on_switch(const capture::Switch& change) {
+  Account& owner = account(change.task);
+  if (owner.exited_as) return;
+  if (change.out) {
+    // If it was out already, its return was lost, and with it the length of that wait.
+    owner.left_cpu = change;
+    return;
+  }
+  write_wait(owner, change.time_ns);
+  owner.left_cpu.reset();
 }
 
 void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
-  const auto since_ns = std::exchange(owner.blocked_since_ns, std::nullopt);
-  if (!since_ns || until_ns <= *since_ns || owner.exited) return;
-  book_.add({.time_ns = *since_ns,
-             .weight = until_ns - *since_ns,
-             .thread = book_.thread_id(owner.task),
-             .stack = book_.with_marker(owner.blocking_stack, FrameKind::Waiting),
-             .count = 0,
-             .event = clock_events_.front(),
-             .end = owner.blocking_end});
+  const StackId stack = std::exchange(owner.blocking_stack, StackId::Empty);
+  const StackEnd end = std::exchange(owner.blocking_end, StackEnd::Unknown);
+  if (!owner.left_cpu || until_ns <= owner.left_cpu->time_ns) return;
+  const uint64_t since_ns = std::exchange(owner.left_cpu->time_ns, until_ns);
+  book_.rows().push_back(
+      {.time_ns = since_ns,
+       .weight = until_ns - since_ns,
+       .thread = book_.thread_id(owner.task),
+       .stack = book_.with_marker(stack, owner.left_cpu->preempted ? Marker::Preempted : Marker::Waiting),
+       .count = 0,
+       .event = clock_events_.front(),
+       .end = end});
 }
 
-void TimeLedger::write_unsampled(Account& owner) {
-  for (size_t clock = 0; owner.thread && clock < owner.sampled_ns.size(); ++clock) {
-    uint64_t& sampled_ns = owner.sampled_ns[clock];
-    if (owner.counted_ns > sampled_ns) {
-      book_.add({.time_ns = owner.counted_at_ns,
-                 .weight = owner.counted_ns - sampled_ns,
-                 .thread = *owner.thread,
-                 .stack = book_.with_marker(StackId::Empty, FrameKind::Unsampled),
-                 .count = 0,
-                 .event = clock_events_[clock]});
+void TimeLedger::balance(Account& owner) {
+  for (size_t position = 0; position < owner.clocks.size(); ++position) {
+    const Clock clock = std::exchange(owner.clocks[position], {});
+    uint64_t written_ns = 0;
+    for (const Shortfall& shortfall : clock.shortfalls) {
+      book_.rows().push_back({.time_ns = shortfall.time_ns,
+                              .weight = shortfall.total_ns - written_ns,
+                              .thread = shortfall.thread,
+                              .stack = book_.with_marker(StackId::Empty, Marker::Unsampled),
+                              .count = 0,
+                              .event = clock_events_[position]});
+      written_ns = shortfall.total_ns;
     }
-    sampled_ns -= std::min(sampled_ns, owner.counted_ns);
+    // Lost records can make the count too low.
+    if (owner.counted_ns != 0 && !lost_records_) scale_down(clock, owner.counted_ns);
   }
   owner.counted_ns = 0;
-  owner.thread.reset();
+}
+
+// When the kernel switches between related threads it hands the running timer over, so a thread can be
+// sampled for time that another used. That one has the time as a shortfall, and it must not count twice.
+void TimeLedger::scale_down(const Clock& clock, uint64_t counted_ns) {
+  constexpr double kHarmless = 0.97;
+  const double factor = static_cast<double>(counted_ns) /
+                        static_cast<double>(std::max<uint64_t>(clock.sampled_when_counted_ns, 1));
+  if (factor >= kHarmless) return;
+  for (const uint32_t row : clock.rows) {
+    uint64_t& weight = book_.rows()[row].weight;
+    weight = std::max<uint64_t>(static_cast<uint64_t>(static_cast<double>(weight) * factor), 1);
+  }
 }
 
 void TimeLedger::settle(uint64_t time_ns) {
@@ -91,15 +144,11 @@ void TimeLedger::settle(uint64_t time_ns) {
   std::sort(tids.begin(), tids.end());
   for (const int32_t tid : tids) {
     Account& owner = accounts_[tid];
-    write_unsampled(owner);
-    if (owner.blocked_since_ns) {
-      write_wait(owner, time_ns);
-      owner.blocked_since_ns = time_ns;
-    }
-    owner.blocking_stack = StackId::Empty;
-    owner.blocking_end = StackEnd::Unknown;
-    if (owner.exited) accounts_.erase(tid);
+    balance(owner);
+    write_wait(owner, time_ns);
+    if (!owner.left_cpu) accounts_.erase(tid);
   }
+  lost_records_ = false;
 }
 
 }  // namespace scorch

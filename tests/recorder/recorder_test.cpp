@@ -71,11 +71,11 @@ TEST(RingMerger, OrdersByTimeAndLeavesWhatIsPastTheHorizonForOneCall) {
 TEST(Rings, ShrinkToTheLockAllowance) {
   if (::getpagesize() != 4096) GTEST_SKIP() << "the figures are for 4 KB pages";
   constexpr uint64_t kKb = 1024;
-  const RingSizes wanted{512 * kKb, 8192 * kKb, 0};
+  const RingSizes wanted{512 * kKb, 512 * kKb, 8192 * kKb, 0};
   EXPECT_EQ(shrink_to_fit(wanted, UINT64_MAX), wanted);
-  EXPECT_THAT(shrink_to_fit(wanted, 4612 * kKb), ElementsAre(256 * kKb, 4096 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 644 * kKb), ElementsAre(64 * kKb, 512 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 4612 * kKb), ElementsAre(128 * kKb, 256 * kKb, 4096 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 644 * kKb), ElementsAre(32 * kKb, 32 * kKb, 512 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 0));
 }
 
 class Accounting : public testing::Test, private RecordSink {
@@ -119,8 +119,8 @@ TEST_F(Accounting, CreditsAThreadThatWasAlreadyRunningButNotAPause) {
 
 TEST_F(Accounting, StopsTheClockOfAThreadWhoseEndWasNotReported) {
   accountant_.resume(0, {});
-  feed({Switch{10, kThread}, Comm{30, kParent, "next", true}, Switch{35, kParent, true}, Switch{40, kChild},
-        Lost{1}});
+  feed({Switch{10, kThread}, Comm{30, kParent, "next", true}, Switch{35, kParent, true}, Switch{40, kChild}});
+  accountant_.lose_track();
   accountant_.flush(1000);
   EXPECT_THAT(used_, ElementsAre(Pair(1, 5), Pair(3, 20)));
 }

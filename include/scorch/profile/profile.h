@@ -71,6 +71,7 @@ enum class FrameKind : uint8_t { User, Kernel, Jit, Cut, Unsampled, Waiting };
 inline constexpr std::string_view kCutName = "[cut]";
 inline constexpr std::string_view kUnsampledName = "[unsampled]";
 inline constexpr std::string_view kWaitingName = "[waiting]";
+inline constexpr std::string_view kPreemptedName = "[preempted]";  // a Waiting frame: runnable, with no CPU
 
 constexpr std::string_view marker_name(FrameKind kind) {
   return kind == FrameKind::Cut ? kCutName : kind == FrameKind::Waiting ? kWaitingName : kUnsampledName;

@@ -18,6 +18,9 @@ class OutputLock {
   UniqueFd folder_;
 };
 
+// Whether writing to one path would replace what was written to the other.
+bool is_same_place(const std::string& first, const std::string& second);
+
 // A capture on its way to a path, which is not touched until publish(). Another user's symlink there is moved
 // aside like a file, never followed. A device, a pipe or "-" is a stream: it gets the capture itself only
 // when `raw`, and otherwise the capture goes to a nameless temporary file.
