@@ -26,12 +26,13 @@ void TimeLedger::apply(const capture::Record& record) {
   } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
     if (off_cpu_) on_switch(*change);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
-    const auto owner = accounts_.find(exited->task.tid);
-    if (owner == accounts_.end()) return;
-    // With nothing to settle, it need not be remembered.
-    if (owner->second.counted_ns == 0 && !off_cpu_) return accounts_.erase(owner);
-    owner->second.exited_as = book_.thread_id(exited->task);
-    owner->second.left_cpu.reset();
+    Account& owner = account(exited->task);
+    owner.left_cpu.reset();
+    if (owner.counted_ns != 0 || off_cpu_) {
+      owner.exited_as = book_.thread_id(exited->task);
+    } else {
+      accounts_.erase(exited->task.tid);
+    }
   } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
     // A thread that execs takes over the id of the main thread, which has exited for it.
     if (comm->exec) account(comm->task).exited_as.reset();

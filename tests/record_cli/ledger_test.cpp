@@ -1,0 +1,67 @@
+// How the recorder's CPU times and switches become rows, with exact figures.
+
+#include <gmock/gmock.h>
+
+#include "scorch/base/format.h"
+#include "scorch/resolve/resolver.h"
+
+namespace scorch {
+namespace {
+
+using capture::CpuTime;
+using capture::Record;
+using capture::Switch;
+using testing::ElementsAre;
+
+constexpr capture::Task kFirst{10, 10}, kSecond{20, 20};
+
+capture::Sample sample_at(uint64_t time_ns, capture::Task task) {
+  return {.time_ns = time_ns, .task = task, .period = 100};
+}
+
+// Each row as "TIME THREAD WEIGHT", with the leaf's name if it is not a sample.
+std::vector<std::string> ledger_rows(const std::vector<Record>& records, bool off_cpu = false) {
+  Resolver resolver;
+  resolver.write(
+      capture::Session{.start_ns = 1000, .events = {{"cpu-clock", Unit::Nanoseconds}}, .off_cpu = off_cpu});
+  resolver.write(capture::Comm{1000, kFirst, "first"});
+  resolver.write(capture::Comm{1000, kSecond, "second"});
+  for (const Record& record : records) resolver.write(record);
+  const Profile profile = resolver.take_profile();
+  std::vector<std::string> rows;
+  for (const Sample& row : profile.samples) {
+    rows.push_back(formatted("{} {} {}", row.time_ns + 1000,
+                             profile.strings[profile.threads[row.thread].name], row.weight));
+    if (row.count == 0)
+      rows.back() += profile.strings[profile.frames[profile.stacks[row.stack].frame].function];
+  }
+  return rows;
+}
+
+TEST(Ledger, PutsUnsampledTimeWhereItAroseLessWhatLaterSamplesCover) {
+  EXPECT_THAT(ledger_rows({CpuTime{1500, kFirst, 500}, sample_at(1550, kFirst), CpuTime{1600, kFirst, 60},
+                           capture::Comm{1700, kFirst, "renamed"}, CpuTime{1900, kFirst, 30}}),
+              ElementsAre("1500 first 460[unsampled]", "1550 first 100", "1900 renamed 30[unsampled]"));
+}
+
+TEST(Ledger, CountsOnceTheTimeOfATimerThatWasHandedOver) {
+  EXPECT_THAT(ledger_rows({sample_at(1100, kSecond), CpuTime{1200, kFirst, 70}, CpuTime{1300, kSecond, 30}}),
+              ElementsAre("1100 second 30", "1200 first 70[unsampled]"));
+}
+
+TEST(Ledger, RemembersTheNameOfAProcessThatExitedLongAgo) {
+  std::vector<Record> records{CpuTime{1100, kFirst, 5}, capture::Exit{1100, kFirst}};
+  for (int32_t pid = 100; pid < 6000; ++pid) records.emplace_back(capture::Exit{1200, {pid, pid}});
+  records.emplace_back(CpuTime{1300, kFirst, 2});
+  EXPECT_THAT(ledger_rows(records), ElementsAre("1100 first 5[unsampled]", "1300 first 2[unsampled]"));
+}
+
+TEST(Ledger, TellsBlockedFromPreemptedAndEndsAnOpenWaitWithTheRecording) {
+  EXPECT_THAT(ledger_rows({Switch{1100, kFirst, true, true}, Switch{1150, kFirst}, Switch{1200, kFirst, true},
+                           capture::Exit{1300, kSecond}, Switch{1310, kSecond, true}, capture::End{2000}},
+                          true),
+              ElementsAre("1100 first 50[preempted]", "1200 first 800[waiting]"));
+}
+
+}  // namespace
+}  // namespace scorch
