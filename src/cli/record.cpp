@@ -36,14 +36,18 @@ class Record final : public Command {
  public:
   void declare(Options& options) override {
     sampling_.declare(options);
-    options.insert(options.end(),
-                   {{"-o,--output", &output_, "FILE",
-                     "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
-                    {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
-                    {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
-                    {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
-                    {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
-                    {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+    options.insert(
+        options.end(),
+        {{"-o,--output", &output_, "FILE",
+          "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
+         {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
+         {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
+         {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
+         {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
+         {"--symfs", &resolve_.symfs, "DIR", "Look for binaries and debug files under this folder first"},
+         {"--debuginfod", &resolve_.debuginfod, "",
+          "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
+         {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
   }
 
   int run() override {
@@ -60,6 +64,7 @@ class Record final : public Command {
     if (output_ == "-" || flame_ == "-") diversion.emplace();
     recorder::Recorder recorder(std::move(options));
     diversion.reset();
+    resolve_.pinned = &recorder.pinned_files();
     try {
       rotate_ ? record_slices(recorder) : record_whole(recorder);
     } catch (const recorder::ExecError& error) {
@@ -99,7 +104,7 @@ class Record final : public Command {
   }
 
   void record_slices(recorder::Recorder& recorder) {
-    Rotation rotation({output_, slice_ns(), keep_.value_or(0), raw_, quiet_}, recorder);
+    Rotation rotation({output_, slice_ns(), keep_.value_or(0), raw_, quiet_, resolve_}, recorder);
     record_to(
         recorder, rotation, [&] { rotation.started(); }, [&] { rotation.tick(); });
     const std::string last = rotation.finish();
@@ -118,9 +123,7 @@ class Record final : public Command {
     Loaded loaded;
     try {
       file.writer().finish();
-      if (!raw_)
-        loaded =
-            resolve_file(file.readable_path(), file.path(), {.pinned = &recorder.pinned_files()}, quiet_);
+      if (!raw_) loaded = resolve_file(file.readable_path(), file.path(), resolve_, quiet_);
     } catch (const Error& error) {
       if (file.readable_path() != file.path()) throw;
       fail("{}\nwhat was recorded is kept in {}, which every command reads", error.what(), output_);
@@ -173,6 +176,7 @@ class Record final : public Command {
   }
 
   SamplingFlags sampling_;
+  ResolveOptions resolve_;
   std::string output_{kDefaultOutput};
   std::optional<std::string> flame_;
   std::optional<double> rotate_;

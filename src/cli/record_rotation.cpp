@@ -122,8 +122,7 @@ void Rotation::work() {
 void Rotation::complete(Slice& slice, bool is_wanted) {
   slice.file->writer().finish();
   if (is_wanted && !settings_.raw) {
-    const Loaded loaded =
-        load_profile(slice.file->readable_path(), {.resolve = {.pinned = &recorder_.pinned_files()}});
+    const Loaded loaded = load_profile(slice.file->readable_path(), {settings_.resolve});
     Output out = Output::to_path(slice.file->path());
     write_profile(loaded.profile, out);
     out.commit();

@@ -9,6 +9,7 @@
 #include "scorch/recorder/capture_file.h"
 #include "scorch/recorder/live_state.h"
 #include "scorch/recorder/recorder.h"
+#include "scorch/resolve/resolver.h"
 
 namespace scorch::cli {
 
@@ -22,6 +23,7 @@ class Rotation final : public capture::RecordSink {
     uint64_t keep = 0;  // 0 keeps all
     bool raw = false;
     bool quiet = false;
+    ResolveOptions resolve;
   };
 
   // Borrows the recorder. Throws Error if the first file cannot be written.

@@ -9,6 +9,7 @@ namespace {
 
 // An exit costs about as much as the process has touched, which stops growing with its CPU time early on.
 constexpr uint64_t kMostExitWeightNs = 10'000'000;
+constexpr uint64_t kSwitchWeightNs = 20'000;
 constexpr size_t kMostExitsKept = size_t{1} << 18;
 
 // Readings pay above this many switches a second, plus the cost of reading each thread, plus the harm of
@@ -58,6 +59,7 @@ void CpuAccountant::on_switch(const capture::Switch& change) {
   if (change.out) thread.unwritten_ns += change.time_ns - std::min(thread.running_since_ns, change.time_ns);
   thread.running_since_ns = change.out ? 0 : change.time_ns;
   switches_ += change.out;
+  thread.switches += change.out;
 }
 
 void CpuAccountant::on_exec(const capture::Comm& comm) {
@@ -78,9 +80,10 @@ void CpuAccountant::on_exit(const capture::Exit& exit) {
   thread.unwritten_ns += thread.sampled_ns;
   flush_thread(exit.task.tid, thread, exit.time_ns);
   uint64_t weight_ns = exit.task.tid == exit.task.pid ? std::min(thread.written_ns, kMostExitWeightNs) : 0;
+  weight_ns += std::min(thread.switches * kSwitchWeightNs, thread.written_ns);
   if (uses_readings_) weight_ns += thread.last_rise_ns - std::min(thread.sampled_ns, thread.last_rise_ns);
   if (weight_ns != 0 && exited_.size() < kMostExitsKept)
-    exited_.push_back({exit.task.pid, static_cast<uint32_t>(std::min<uint64_t>(weight_ns, UINT32_MAX))});
+    exited_.push_back({exit.task, static_cast<uint32_t>(std::min<uint64_t>(weight_ns, UINT32_MAX))});
   threads_.erase(exit.task.tid);
   ++exits_;
 }
@@ -150,12 +153,12 @@ void CpuAccountant::settle(uint64_t kernel_total_ns, capture::Task command, uint
   if (kernel_total_ns <= written_ns_) return;
   uint64_t missing_ns = kernel_total_ns - written_ns_;
   double total_weight = 1;
-  for (const Exited& process : exited_) total_weight += process.weight_ns;
+  for (const Exited& thread : exited_) total_weight += thread.weight_ns;
   const double share = std::min(static_cast<double>(missing_ns) / total_weight, 1.0);
-  for (const Exited& process : exited_) {
-    const uint64_t used_ns = std::min(static_cast<uint64_t>(share * process.weight_ns), missing_ns);
-    if (process.pid == command.pid || used_ns == 0) continue;
-    next_.write(capture::CpuTime{time_ns, {process.pid, process.pid}, used_ns});
+  for (const Exited& thread : exited_) {
+    const uint64_t used_ns = std::min(static_cast<uint64_t>(share * thread.weight_ns), missing_ns);
+    if (thread.task.tid == command.tid || used_ns == 0) continue;
+    next_.write(capture::CpuTime{time_ns, thread.task, used_ns});
     missing_ns -= used_ns;
   }
   next_.write(capture::CpuTime{time_ns, command, missing_ns});

@@ -43,9 +43,9 @@ class CpuAccountant final : public capture::RecordSink {
   // `more_follow` is false when switches are reported again.
   void take_readings(const std::vector<Reading>& readings, uint64_t time_ns, bool more_follow);
 
-  // Events leave a task before it has finished exiting, so the kernel's total for a command is higher than
-  // ours. This shares the difference among the processes that exited, and gives the command what they cannot
-  // explain.
+  // Events miss the end of an exit and the middle of each switch, so the kernel's total for a command is
+  // higher than ours. This shares the difference among the threads that exited, and gives the command what
+  // they cannot explain.
   void settle(uint64_t kernel_total_ns, capture::Task command, uint64_t time_ns);
 
  private:
@@ -55,12 +55,13 @@ class CpuAccountant final : public capture::RecordSink {
     uint64_t running_since_ns = 0;  // 0 unless it is known to be on a CPU
     uint64_t unwritten_ns = 0;
     uint64_t written_ns = 0;
+    uint64_t switches = 0;
     std::optional<uint64_t> reading_ns;
     uint64_t last_rise_ns = 0;  // between its last two readings
     uint64_t sampled_ns = 0;    // since its last reading
   };
   struct Exited {
-    int32_t pid;
+    capture::Task task;
     uint32_t weight_ns;  // the most that it can have used unseen
   };
 

@@ -103,8 +103,8 @@ TEST_F(Accounting, FollowsACommandFromItsExecAndSharesOutTheExits) {
   accountant_.flush(650);
   EXPECT_THAT(used_, ElementsAre(Pair(1, 150), Pair(2, 300)));
   feed({Exit{800, kParent}});
-  accountant_.settle(661, kParent, 900);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 331), Pair(2, 330)));
+  accountant_.settle(691, kParent, 900);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 361), Pair(2, 330)));
 }
 
 TEST_F(Accounting, CreditsAThreadThatWasAlreadyRunningButNotAPause) {
