@@ -22,6 +22,8 @@ namespace {
 
 // Noise is this many standard deviations of the difference of two Poisson counts: a 95% interval.
 constexpr double kNoiseDeviations = 2;
+// What is allowed for two runs of one program differing in length.
+constexpr double kRunLengthNoise = 0.1;
 // Large profiles have millions of paths below this, which no picture has room for.
 constexpr double kLeastTreeShare = 1e-5;
 
@@ -34,6 +36,11 @@ void prefer_event(Selection& selection, const Event& wanted) {
     selection.event = static_cast<EventId>(index);
     selection.kept = sum_events(selection.profile)[selection.event];
   }
+}
+
+bool is_whole_clock(const Selection& selection) {
+  return event_of(selection).unit == Unit::Nanoseconds &&
+         selection.kept == selection.unfiltered[selection.event];
 }
 
 bool measure_the_same(const Event& a, const Event& b) {
@@ -124,7 +131,15 @@ Change Comparison::change(uint64_t before, uint64_t after) const {
   return change;
 }
 
-Change Comparison::total() const { return change(before().kept.weight, after().kept.weight); }
+Change Comparison::total() const {
+  Change whole = change(before().kept.weight, after().kept.weight);
+  // A clock's ticks give a whole run's length to within a tick. Only how it is divided is left to chance.
+  if (is_whole_clock(before()) && is_whole_clock(after())) {
+    whole.noise =
+        std::min(whole.noise, kRunLengthNoise * whole.before + before_.sample_weight + after_.sample_weight);
+  }
+  return whole;
+}
 
 bool Comparison::regresses(const Change& change, double percent) const {
   return change.growth() - change.noise > total().before * percent / 100;

@@ -224,6 +224,18 @@ TEST(Comparison, ARegressionMustClearNoiseAndThreshold) {
   EXPECT_FALSE(regresses(1300, 1000));
 }
 
+TEST(Comparison, AShortRunsLengthIsKnownBetterThanItsParts) {
+  const auto run = [](size_t ticks) {
+    Profile profile = make_profile(std::vector<TestSample>(ticks, {"f"}));
+    profile.events.front().unit = Unit::Nanoseconds;
+    return profile;
+  };
+  const Comparison slower = compare(run(100), run(130));
+  EXPECT_TRUE(slower.regresses(slower.total(), 10));
+  EXPECT_TRUE(slower.rows()[0].self.within_noise());
+  EXPECT_TRUE(compare(run(100), run(111)).total().within_noise());
+}
+
 TEST(Comparison, TheTreeHasVanishedAndNewPathsUnderARenamedProgram) {
   const DiffTree tree = compare(make_profile({{"main;a;x", 100, "v1"}, {"main;c", 50, "v1"}}),
                                 make_profile({{"main;b", 30, "v2"}, {"main;c", 52, "v2"}}))
