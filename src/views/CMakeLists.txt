@@ -1,5 +1,1 @@
-scorch_module(views USES analysis elf LIBS ${CMAKE_DL_LIBS})
-if(SCORCH_STATIC)
-  target_link_libraries(scorch_views PRIVATE lib::capstone)
-  target_compile_definitions(scorch_views PRIVATE SCORCH_STATIC)
-endif()
+scorch_module(views USES analysis elf LIBS lib::capstone)

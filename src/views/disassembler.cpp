@@ -1,7 +1,6 @@
 #include "disassembler.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 
@@ -12,46 +11,31 @@
 namespace scorch {
 namespace {
 
-#ifdef SCORCH_STATIC
-#define CAPSTONE(name) name
-#else
-// Linked either way, the library's tables would be relocated at the start of every command.
-void* capstone_function(const char* name) {
-  static const std::string file = formatted("libcapstone.so.{}", CS_API_MAJOR);
-  static void* const library = ::dlopen(file.c_str(), RTLD_LAZY);
-  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (function == nullptr) fail("--asm needs {}, which cannot be loaded\ninstall libcapstone-dev", file);
-  return function;
-}
-#define CAPSTONE(name) reinterpret_cast<decltype(&(name))>(capstone_function(#name))
-#endif
-
 class Capstone {
  public:
   explicit Capstone(Arch arch) {
     if (arch == Arch::Other) fail("only x86-64 and aarch64 code can be disassembled");
-    const cs_err error = arch == Arch::X86_64 ? CAPSTONE(cs_open)(CS_ARCH_X86, CS_MODE_64, &handle_)
-                                              : CAPSTONE(cs_open)(CS_ARCH_ARM64, CS_MODE_ARM, &handle_);
-    if (error != CS_ERR_OK) fail("cannot start the disassembler: {}", CAPSTONE(cs_strerror)(error));
-    instruction_ = CAPSTONE(cs_malloc)(handle_);
+    const cs_err error = arch == Arch::X86_64 ? cs_open(CS_ARCH_X86, CS_MODE_64, &handle_)
+                                              : cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &handle_);
+    if (error != CS_ERR_OK) fail("cannot start the disassembler: {}", cs_strerror(error));
+    instruction_ = cs_malloc(handle_);
   }
   Capstone(const Capstone&) = delete;
   Capstone& operator=(const Capstone&) = delete;
   ~Capstone() {
-    CAPSTONE(cs_free)(instruction_, 1);
-    CAPSTONE(cs_close)(&handle_);
+    cs_free(instruction_, 1);
+    cs_close(&handle_);
   }
 
   // Null if the bytes start no instruction. Lasts until the next call.
   const cs_insn* decode(Bytes code, uint64_t address) {
     const auto* bytes = reinterpret_cast<const uint8_t*>(code.data());
     size_t size = code.size();
-    return size > 0 && disassemble_next_(handle_, &bytes, &size, &address, instruction_) ? instruction_
-                                                                                         : nullptr;
+    return size > 0 && cs_disasm_iter(handle_, &bytes, &size, &address, instruction_) ? instruction_
+                                                                                      : nullptr;
   }
 
  private:
-  decltype(&cs_disasm_iter) disassemble_next_ = CAPSTONE(cs_disasm_iter);
   csh handle_ = 0;
   cs_insn* instruction_ = nullptr;
 };

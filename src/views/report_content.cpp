@@ -49,10 +49,9 @@ ReportContent gather_report(const Selection& selection, const ReportOptions& opt
   const uint64_t whole = selection.kept.weight;
   ReportContent content;
   const auto gather_view = [&] {
-    if (always_rows || !(options.tree || options.neighbours)) {
-      content.rows = hot_rows(profile, selection.event, options.by);
-      content.left_out = trim_rows(content.rows, &HotRow::self, whole, options);
-    }
+    const bool is_table = !options.tree && !options.neighbours;
+    if (is_table || always_rows) content.rows = hot_rows(profile, selection.event, options.by);
+    if (is_table) content.left_out = trim_rows(content.rows, &HotRow::self, whole, options);
     if (options.neighbours) {
       content.neighbours = find_neighbours(profile, selection.event, *options.neighbours);
       content.left_out = trim_rows(content.neighbours->callers, &HotRow::total, whole, options) +

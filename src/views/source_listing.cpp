@@ -82,8 +82,8 @@ std::optional<TextTable> list_source(const Listing& listing) {
   const auto& sites = listing.costs.lines;
   if (std::all_of(sites.begin(), sites.end(), [](const SiteCost& site) { return site.frame.line == 0; })) {
     listing.files.note(
-        "the profile has no source lines for this function\nbuild with -g, or install the debug symbols, and "
-        "record again");
+        "the profile has no source lines for this function\nuse --asm; or build with -g, or install the "
+        "debug symbols, and record again");
     return std::nullopt;
   }
   TextTable table = Listing::table("line", "source");

@@ -4,6 +4,7 @@
 #include "disassembler.h"
 #include "scorch/analysis/names.h"
 #include "scorch/views/annotation.h"
+#include "scorch/views/live_screen.h"
 #include "scorch/views/report.h"
 #include "support/run.h"
 
@@ -57,6 +58,15 @@ TEST(Report, NoLineOfATableIsWiderThanTheScreen) {
     const std::string text = report_text(make_profile({{stack}}), options, {.columns = 60});
     for (const std::string_view line : split(std::string_view(text).substr(text.find("\n\n")), '\n'))
       EXPECT_LE(line.size(), 60) << line;
+  }
+}
+
+TEST(Report, AThreadsNameCannotBreakALineOrReachTheTerminal) {
+  const Profile profile = make_profile({{"f", 1, "a\nb\x1b[2J\xff"}});
+  for (const std::string& text :
+       {report_text(profile, {.by = Grouping::Thread}), report_text(profile, {.tree = true}),
+        top_text(profile, "", Grouping::Thread, 5, {})}) {
+    EXPECT_THAT(text, HasSubstr("  a\\x0ab\\x1b[2J\ufffd\n"));
   }
 }
 

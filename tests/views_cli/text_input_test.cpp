@@ -69,6 +69,8 @@ TEST_F(ViewsOfText, CallersAndLimits) {
   EXPECT_THAT(
       output("scorch report -i a.folded --callers lex"),
       HasSubstr("callers:\n 60.0%    600  75.0%  parse\n 20.0%    200  25.0%  eval\n\ncallees: none\n"));
+  EXPECT_THAT(output("scorch report -i a.folded --tree --json"),
+              HasSubstr(R"({"name":"main","self":0,"total":1000}],"tree":[{"name":"main","depth":0,)"));
   EXPECT_THAT(output("scorch report -i a.folded -n 1"), HasSubstr("lex\n(3 more"));
   EXPECT_THAT(output("scorch report -i a.folded --min-percent 10"), HasSubstr("eval\n(1 more"));
 }
