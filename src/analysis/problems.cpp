@@ -9,7 +9,9 @@ namespace {
 
 struct Blame {
   std::array<uint64_t, index_of(StackEnd::Count)> cuts{};
+  bool sampled = false;
   double unnamed = 0;
+  double unnamed_leaves = 0;
   FrameKind unnamed_kind = FrameKind::User;
 };
 
@@ -41,9 +43,8 @@ std::string remedy_for(const Profile& profile, const ModuleProblem& problem, con
   std::string remedy(profile.strings[profile.modules[problem.module].problem]);
   const auto add = [&](std::string_view advice) { remedy.append(remedy.empty() ? "" : "\n").append(advice); };
   const bool explained = !remedy.empty();
-  const bool not_its_fault =
-      problem.reason == StackEnd::SnapshotExhausted || problem.reason == StackEnd::DepthLimit;
-  if (problem.cut_stacks > 0 && (!explained || not_its_fault)) add(remedy_for_cut(problem.reason));
+  if (problem.cut_stacks > 0 && !(explained && problem.reason == StackEnd::MissingBinary))
+    add(remedy_for_cut(problem.reason));
   if (problem.unnamed_frames > 0 && !explained) add(remedy_for_names(blame.unnamed_kind, problem.module));
   return remedy;
 }
@@ -68,34 +69,47 @@ uint64_t blame_cuts(const Profile& profile, EventId event, Table<ModuleId, Blame
   return samples;
 }
 
-// How often each frame is on a sample's stack.
-Table<FrameId, double> count_frame_uses(const Profile& profile, EventId event) {
+// How often a frame is on a sample's stack.
+struct FrameUses {
+  double anywhere = 0;
+  double as_leaf = 0;
+};
+
+Table<FrameId, FrameUses> count_frame_uses(const Profile& profile, EventId event) {
   Table<StackId, double> passing(profile.stacks.size());
+  Table<FrameId, FrameUses> uses(profile.frames.size());
   for (const Sample& sample : profile.samples) {
-    if (sample.event == event) passing[sample.stack] += sample.count;
+    if (sample.event != event || sample.stack == StackId::Empty) continue;
+    passing[sample.stack] += sample.count;
+    uses[profile.stacks[sample.stack].frame].as_leaf += sample.count;
   }
-  Table<FrameId, double> uses(profile.frames.size());
   for (size_t index = passing.size() - 1; index > 0; --index) {
     const auto [caller, frame] = profile.stacks.at(index);
     passing[caller] += passing.at(index);
-    uses[frame] += passing.at(index);
+    uses[frame].anywhere += passing.at(index);
   }
   return uses;
 }
 
-// The number of code frames in all samples, or 0 if none lacks a name.
+// The number of code frames in all samples, or 0 if no frame or module has a fault.
 double blame_names(const Profile& profile, EventId event, Table<ModuleId, Blame>& blames) {
-  if (std::none_of(profile.frames.begin(), profile.frames.end(), [](const Frame& f) { return f.unnamed; }))
-    return 0;
+  const auto is_faulty = [&](const Frame& frame) {
+    return frame.unnamed || profile.modules[frame.module].problem != StringId::Empty;
+  };
+  if (std::none_of(profile.frames.begin(), profile.frames.end(), is_faulty)) return 0;
   const auto uses = count_frame_uses(profile, event);
   double code = 0;
   for (size_t index = 0; index < uses.size(); ++index) {
     const Frame& frame = profile.frames.at(index);
-    if (frame.kind >= FrameKind::Cut || uses.at(index) == 0) continue;
-    code += uses.at(index);
+    const auto [anywhere, as_leaf] = uses.at(index);
+    if (frame.kind >= FrameKind::Cut || anywhere == 0) continue;
+    code += anywhere;
+    Blame& blame = blames[frame.module];
+    blame.sampled = true;
     if (!frame.unnamed) continue;
-    blames[frame.module].unnamed += uses.at(index);
-    blames[frame.module].unnamed_kind = frame.kind;
+    blame.unnamed += anywhere;
+    blame.unnamed_leaves += as_leaf;
+    blame.unnamed_kind = frame.kind;
   }
   return code;
 }
@@ -116,14 +130,17 @@ std::vector<ModuleProblem> find_problems(const Profile& profile, EventId event) 
       problem.reason =
           static_cast<StackEnd>(std::max_element(blame.cuts.begin(), blame.cuts.end()) - blame.cuts.begin());
     }
-    if (blame.unnamed > 0) problem.unnamed_frames = blame.unnamed / code_frames;
-    if (problem.cut_stacks == 0 && problem.unnamed_frames == 0) continue;
+    if (blame.unnamed > 0) {
+      problem.unnamed_frames = blame.unnamed / code_frames;
+      problem.unnamed_leaves = blame.unnamed_leaves / static_cast<double>(samples);
+    }
+    const bool has_fault = blame.sampled && profile.modules.at(index).problem != StringId::Empty;
+    if (problem.harm() == 0 && !has_fault) continue;
     problem.remedy = remedy_for(profile, problem, blame);
     problems.push_back(std::move(problem));
   }
-  std::stable_sort(problems.begin(), problems.end(), [](const ModuleProblem& a, const ModuleProblem& b) {
-    return a.cut_stacks + a.unnamed_frames > b.cut_stacks + b.unnamed_frames;
-  });
+  std::stable_sort(problems.begin(), problems.end(),
+                   [](const ModuleProblem& a, const ModuleProblem& b) { return a.harm() > b.harm(); });
   return problems;
 }
 

@@ -73,6 +73,7 @@ class ReportJson {
       json_.field("cut_stacks", problem.cut_stacks);
       if (problem.cut_stacks > 0) json_.field("reason", describe(problem.reason));
       json_.field("unnamed_frames", problem.unnamed_frames);
+      json_.field("unnamed_leaves", problem.unnamed_leaves);
       json_.field("remedy", problem.remedy);
     });
   }

@@ -79,32 +79,46 @@ TextTable neighbours_table(const Selection& selection, const Neighbours& neighbo
   return table;
 }
 
+std::string harm_text(const ModuleProblem& problem) {
+  std::string text;
+  const auto add = [&](double share, const std::string& what) {
+    if (share > 0) text += formatted("{}{} of {}", text.empty() ? "" : ", ", share_text(share), what);
+  };
+  add(problem.cut_stacks, formatted("stacks cut ({})", describe(problem.reason)));
+  add(problem.unnamed_frames, "frames unnamed");
+  add(problem.unnamed_leaves, "samples in unnamed code");
+  return text;
+}
+
+// Neighbours that have one remedy share its line.
 void write_problems(const Profile& profile, const std::vector<ModuleProblem>& problems, const Screen& screen,
                     Output& out) {
-  constexpr size_t kMostListed = 10;
-  if (problems.empty()) return;
-  out.print("\n{}\n", screen.paint("Cut stacks and missing names:", Style::Bold));
-  constexpr double kLeastShare = 0.001;
-  const auto minor = std::find_if(problems.begin() + 1, problems.end(), [&](const ModuleProblem& problem) {
-    return problem.cut_stacks + problem.unnamed_frames < kLeastShare;
-  });
-  const size_t listed = std::min(static_cast<size_t>(minor - problems.begin()), kMostListed);
-  for (size_t i = 0; i < listed; ++i) {
-    const ModuleProblem& problem = problems[i];
-    const std::string_view path = profile.strings[profile.modules[problem.module].path];
-    std::string harm;
-    if (problem.cut_stacks > 0)
-      harm = formatted("{} of stacks cut ({})", share_text(problem.cut_stacks), describe(problem.reason));
-    if (problem.unnamed_frames > 0) {
-      harm +=
-          formatted("{}{} of frames unnamed", harm.empty() ? "" : ", ", share_text(problem.unnamed_frames));
+  if (!problems.empty()) out.print("\n{}\n", screen.paint("Cut stacks and missing names:", Style::Bold));
+  for (auto problem = problems.begin(); problem != problems.end(); ++problem) {
+    const std::string_view path = profile.strings[profile.modules[problem->module].path];
+    const std::string lead = formatted("  {}: ", path.empty() ? "no known module" : printable(path));
+    if (problem->harm() == 0) {
+      write_note(problem->remedy, lead, "    ", out);
+      continue;
     }
-    out.print("  {}: {}\n", path.empty() ? "no known module" : printable(path), harm);
-    if (i + 1 == listed || problems[i + 1].remedy != problem.remedy)
-      write_note(problem.remedy, "    remedy: ", "            ", out);
+    out.print("{}{}\n", lead, harm_text(*problem));
+    const auto next = problem + 1;
+    if (next == problems.end() || next->harm() == 0 || next->remedy != problem->remedy)
+      write_note(problem->remedy, "    remedy: ", "            ", out);
   }
-  if (problems.size() > listed)
-    out.print("  and {} more with smaller shares, which --json lists\n", problems.size() - listed);
+}
+
+// The worst few, and as many of those that cost only lines.
+std::vector<ModuleProblem> main_problems(const std::vector<ModuleProblem>& problems) {
+  constexpr size_t kMostOfAKind = 10;
+  constexpr double kLeastHarm = 0.001;
+  std::vector<ModuleProblem> listed;
+  size_t harmless = 0;
+  for (const ModuleProblem& problem : problems) {
+    const bool is_bad = listed.empty() || (problem.harm() >= kLeastHarm && listed.size() < kMostOfAKind);
+    if (problem.harm() == 0 ? harmless++ < kMostOfAKind : is_bad) listed.push_back(problem);
+  }
+  return listed;
 }
 
 }  // namespace
@@ -133,7 +147,10 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
   } else if (options.tree && options.min_share > 0 && selection.kept.weight > 0) {
     out.print("(paths under {:g}% are not shown: see --min-percent)\n", options.min_share * 100);
   }
-  write_problems(profile, content.problems, screen, out);
+  const std::vector<ModuleProblem> problems = main_problems(content.problems);
+  write_problems(profile, problems, screen, out);
+  if (const size_t more = content.problems.size() - problems.size(); more > 0)
+    out.print("  and {} more with smaller shares, which --json lists\n", more);
   if (!profile.info.notes.empty()) out.print("\n{}\n", screen.paint("Notes on the recording:", Style::Bold));
   for (const std::string& note : profile.info.notes) write_note(note, "  ", "    ", out);
 }
@@ -151,6 +168,11 @@ void write_summary(const Profile& profile, const Screen& screen, Output& out) {
     out.print("event:    {}\n", printable(profile.events[event].name));
   hot_rows_table(profile, profile.events[event], sums[event].weight, Grouping::Function, rows)
       .write(screen, out);
+
+  constexpr double kLeastHarm = 0.05;
+  std::vector<ModuleProblem> problems = find_problems(profile, event);
+  std::erase_if(problems, [](const ModuleProblem& problem) { return problem.harm() < kLeastHarm; });
+  write_problems(profile, problems, screen, out);
 }
 
 }  // namespace scorch

@@ -198,7 +198,8 @@ TEST(Problems, BlameTheModuleWhereStacksEndOrNamesAreMissing) {
   EXPECT_EQ(problems[1].module, broken);
   EXPECT_EQ(problems[1].cut_stacks, 0.25);
   EXPECT_EQ(problems[1].reason, StackEnd::BadRule);
-  EXPECT_EQ(problems[1].remedy, "corrupt");
+  EXPECT_THAT(problems[1].remedy, testing::StartsWith("corrupt\nbuild the code with"));
+  EXPECT_EQ(problems[0].unnamed_leaves, 0.75);
 }
 
 TEST(Comparison, AnUnchangedFunctionGrowsOnlyAsAShare) {

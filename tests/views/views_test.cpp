@@ -81,6 +81,21 @@ TEST(Report, NamesTheModuleBehindCutStacksAndTheShareInferred) {
                               "the code with -fasync"));
 }
 
+TEST(Report, ListsAFaultThatCostNoNamesButTheSummaryOnlyOneThatDid) {
+  Profile profile = make_profile({{"a;b;c;d;e;f;g;h;i;j;k;l;m;n;o;p;q;r;s;t;u;leaf"}});
+  profile.modules.back().problem = profile.strings.add("start node with --perf-prof");
+  const auto summary = [&] {
+    Output out;
+    write_summary(profile, {}, out);
+    return out.text();
+  };
+  EXPECT_THAT(report_text(profile, {}), HasSubstr("  /bin/app: start node with --perf-prof\n"));
+  EXPECT_THAT(summary(), Not(HasSubstr("--perf-prof")));
+  profile.frames.back().unnamed = true;
+  EXPECT_THAT(summary(),
+              HasSubstr("100% of samples in unnamed code\n    remedy: start node with --perf-prof\n"));
+}
+
 TEST(Annotation, ShowsEachLinesShareAndWhatIsInlinedThere) {
   const Sandbox box;
   box.write("app.c",

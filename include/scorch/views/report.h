@@ -27,7 +27,7 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
 void write_report_json(const Selection& selection, const ReportOptions& options, Output& out);
 
 // What `record` prints at its end: the totals, the quality line and the hottest functions of the first event
-// that has samples.
+// that has samples, and the remedy for any module that spoils much of it.
 void write_summary(const Profile& profile, const Screen& screen, Output& out);
 
 }  // namespace scorch
