@@ -28,15 +28,18 @@ uint8_t arm_register(const cs_arm64_op& operand) {
 // ldr, str, ldp and stp: `count` registers, the address, and for post-indexing an increment.
 std::vector<Effect> transfers(const cs_arm64& detail, Effect::Kind kind, int count) {
   const cs_arm64_op& memory = detail.operands[count];
-  if (detail.op_count <= count || memory.type != ARM64_OP_MEM || memory.mem.index != ARM64_REG_INVALID) return {};
+  if (detail.op_count <= count || memory.type != ARM64_OP_MEM || memory.mem.index != ARM64_REG_INVALID)
+    return {};
   const uint8_t base = arm_number(memory.mem.base);
   const unsigned first = detail.operands[0].reg;
   if (kind == Effect::Kind::Load && first >= ARM64_REG_W0 && first <= ARM64_REG_W30) return {};
   std::vector<Effect> effects;
-  for (int i = 0; i < count; ++i) effects.push_back({kind, arm_register(detail.operands[i]), base, memory.mem.disp + 8 * i});
+  for (int i = 0; i < count; ++i)
+    effects.push_back({kind, arm_register(detail.operands[i]), base, memory.mem.disp + 8 * i});
   if (effects.front().target == base) std::swap(effects.front(), effects.back());
   if (detail.writeback) {
-    effects.push_back({Effect::Kind::Set, base, base, detail.op_count > count + 1 ? detail.operands[count + 1].imm : memory.mem.disp});
+    effects.push_back({Effect::Kind::Set, base, base,
+                       detail.op_count > count + 1 ? detail.operands[count + 1].imm : memory.mem.disp});
   }
   return effects;
 }
@@ -48,11 +51,15 @@ std::vector<Effect> arm_moves(const cs_insn& instruction) {
   const uint8_t target = arm_register(detail.operands[0]);
   switch (instruction.id) {
     case ARM64_INS_LDR:
-    case ARM64_INS_LDUR: return transfers(detail, Load, 1);
+    case ARM64_INS_LDUR:
+      return transfers(detail, Load, 1);
     case ARM64_INS_STR:
-    case ARM64_INS_STUR: return transfers(detail, Store, 1);
-    case ARM64_INS_LDP: return transfers(detail, Load, 2);
-    case ARM64_INS_STP: return transfers(detail, Store, 2);
+    case ARM64_INS_STUR:
+      return transfers(detail, Store, 1);
+    case ARM64_INS_LDP:
+      return transfers(detail, Load, 2);
+    case ARM64_INS_STP:
+      return transfers(detail, Store, 2);
     case ARM64_INS_MOV:
       if (target == Effect::kNoRegister) return {};
       return {{Set, target, arm_register(detail.operands[1])}};
@@ -61,9 +68,11 @@ std::vector<Effect> arm_moves(const cs_insn& instruction) {
       const cs_arm64_op& amount = detail.operands[2];
       if (target == Effect::kNoRegister || detail.op_count != 3 || amount.type != ARM64_OP_IMM) return {};
       const int64_t value = amount.imm << amount.shift.value;
-      return {{Set, target, arm_register(detail.operands[1]), instruction.id == ARM64_INS_ADD ? value : -value}};
+      return {
+          {Set, target, arm_register(detail.operands[1]), instruction.id == ARM64_INS_ADD ? value : -value}};
     }
-    default: return {};
+    default:
+      return {};
   }
 }
 
@@ -71,33 +80,45 @@ Instruction translate_arm(size_t capstone, const cs_insn& instruction) {
   using enum Instruction::Flow;
   const cs_arm64& detail = instruction.detail->arm64;
   const auto going = [&](Instruction::Flow flow) {
-    return Instruction{.flow = flow, .destination = static_cast<uint64_t>(detail.operands[detail.op_count - 1].imm)};
+    return Instruction{.flow = flow,
+                       .destination = static_cast<uint64_t>(detail.operands[detail.op_count - 1].imm)};
   };
   const Instruction returning{.flow = Return, .effects = {{Effect::Kind::Set, kPc, kLinkRegister}}};
   switch (instruction.id) {
-    case ARM64_INS_RET: return returning;
-    case ARM64_INS_BR: return detail.operands[0].reg == ARM64_REG_X17 ? returning : Instruction{Lost};
+    case ARM64_INS_RET:
+      return returning;
+    case ARM64_INS_BR:
+      return detail.operands[0].reg == ARM64_REG_X17 ? returning : Instruction{Lost};
     case ARM64_INS_BL:
-    case ARM64_INS_BLR: return {Call};
-    case ARM64_INS_BRK: return {Lost};
-    case ARM64_INS_B: return going(detail.cc == ARM64_CC_INVALID || detail.cc == ARM64_CC_AL ? Jump : Branch);
+      return going(Call);
+    case ARM64_INS_BLR:
+      return {Call};
+    case ARM64_INS_BRK:
+      return {Lost};
+    case ARM64_INS_B:
+      return going(detail.cc == ARM64_CC_INVALID || detail.cc == ARM64_CC_AL ? Jump : Branch);
     case ARM64_INS_CBZ:
     case ARM64_INS_CBNZ:
     case ARM64_INS_TBZ:
-    case ARM64_INS_TBNZ: return going(Branch);
+    case ARM64_INS_TBNZ:
+      return going(Branch);
     // Capstone 4 lists the first operand of a comparison as written.
     case ARM64_INS_CMP:
     case ARM64_INS_CMN:
-    case ARM64_INS_TST: return {};
-    default: break;
+    case ARM64_INS_TST:
+      return {};
+    default:
+      break;
   }
   Instruction result{.effects = arm_moves(instruction)};
   cs_regs read, written;
   uint8_t read_count = 0, written_count = 0;
-  if (result.effects.empty()) cs_regs_access(capstone, &instruction, read, &read_count, written, &written_count);
+  if (result.effects.empty())
+    cs_regs_access(capstone, &instruction, read, &read_count, written, &written_count);
   for (uint8_t i = 0; i < written_count; ++i) {
     const bool is_half = written[i] >= ARM64_REG_W0 && written[i] <= ARM64_REG_W30;
-    result.effects.push_back({Effect::Kind::Clobber, is_half ? static_cast<uint8_t>(written[i] - ARM64_REG_W0) : arm_number(written[i])});
+    result.effects.push_back({Effect::Kind::Clobber, is_half ? static_cast<uint8_t>(written[i] - ARM64_REG_W0)
+                                                             : arm_number(written[i])});
   }
   return result;
 }
@@ -111,7 +132,8 @@ bool arm_follows_call(const elf::ElfFile& binary, uint64_t return_address) {
 
 std::optional<Rule> arm_known_stub(const elf::ElfFile& binary, uint64_t pc) {
   constexpr std::string_view kSignalReturn = "\x68\x11\x80\xd2\x01\0\0\xd4"sv;  // mov x8, #139; svc #0
-  if (!code_is(binary, pc, kSignalReturn) && !code_is(binary, pc - 4, kSignalReturn) && !code_is(binary, pc - 8, kSignalReturn)) {
+  if (!code_is(binary, pc, kSignalReturn) && !code_is(binary, pc - 4, kSignalReturn) &&
+      !code_is(binary, pc - 8, kSignalReturn)) {
     return std::nullopt;
   }
   // siginfo, then the ucontext up to its sigcontext, then the fault address.
@@ -127,15 +149,19 @@ std::optional<Rule> arm_known_stub(const elf::ElfFile& binary, uint64_t pc) {
 }  // namespace
 
 const Architecture& aarch64() {
-  static const Architecture kArm{
-      .frame_pointer_rule = {.cfa_offset = 16, .return_offset = -8, .saved = 1U << kX29, .slots = {-1},
-                             .cfa_register = kX29, .kind = Rule::Kind::Offsets, .guessed = true},
-      .pushed_by_call = 0,
-      .capstone_arch = CS_ARCH_ARM64,
-      .capstone_mode = CS_MODE_LITTLE_ENDIAN,
-      .translate = translate_arm,
-      .follows_call = arm_follows_call,
-      .known_stub = arm_known_stub};
+  static const Architecture kArm{.frame_pointer_rule = {.cfa_offset = 16,
+                                                        .return_offset = -8,
+                                                        .saved = 1U << kX29,
+                                                        .slots = {-1},
+                                                        .cfa_register = kX29,
+                                                        .kind = Rule::Kind::Offsets,
+                                                        .guessed = true},
+                                 .pushed_by_call = 0,
+                                 .capstone_arch = CS_ARCH_ARM64,
+                                 .capstone_mode = CS_MODE_LITTLE_ENDIAN,
+                                 .translate = translate_arm,
+                                 .follows_call = arm_follows_call,
+                                 .known_stub = arm_known_stub};
   return kArm;
 }
 

@@ -43,15 +43,30 @@ struct Module::State {
     return symbol == nullptr || std::string_view(symbol->name).find("_start") != std::string_view::npos;
   }
 
+  // In a stripped musl, the code that calls main or a thread's function has no symbol and never returns. It
+  // is known by passing the result straight to the library's own exit.
+  bool hands_result_to_exit(uint64_t return_address) {
+    const Instruction* next = &files.tracer()->decode(return_address);
+    if (next->flow == Instruction::Flow::Next) next = &files.tracer()->decode(return_address + next->size);
+    const elf::Symbol* callee =
+        next->flow == Instruction::Flow::Call ? files.symbol_at(next->destination) : nullptr;
+    return callee != nullptr &&
+           (callee->name == std::string_view("exit") || callee->name == std::string_view("pthread_exit")) &&
+           (base_name(files.path()) == "libc.so" || base_name(files.path()).starts_with("ld-musl"));
+  }
+
   Rule rule_from_code(uint64_t address, bool is_return_address) {
     if (is_entry_code(address)) return Rule::stop(StackEnd::Root);
     const uint64_t pc = address + (is_return_address ? 1 : 0);
     const elf::Symbol* symbol = files.symbol_at(address);
+    if (symbol == nullptr && is_return_address && hands_result_to_exit(pc)) return Rule::stop(StackEnd::Root);
     const uint64_t end = symbol != nullptr ? symbol->end : 0;
     auto traced = files.tracer()->trace_to_return(pc, end, is_return_address);
     if (!traced && symbol != nullptr) traced = files.tracer()->trace_from_start(symbol->start, end, pc);
     if (!traced) return architecture(files.binary()->arch()).frame_pointer_rule;
-    return {.general = &traced_rules.emplace_back(std::move(*traced)), .kind = Rule::Kind::General, .guessed = true};
+    return {.general = &traced_rules.emplace_back(std::move(*traced)),
+            .kind = Rule::Kind::General,
+            .guessed = true};
   }
 
   void describe(Site& site, bool is_return_address) {
@@ -61,7 +76,8 @@ struct Module::State {
     const uint64_t pc = site.address + (is_return_address ? 1 : 0);
     site.follows_call = !is_return_address || machine.follows_call(binary, pc);
     auto rule = rule_from_tables(site.address);
-    // A return address that no call pushed points at a stub's first byte, so the byte before it tells nothing.
+    // A return address that no call pushed points at a stub's first byte, so the byte before it tells
+    // nothing.
     if (!rule || (!site.follows_call && (binary.arch() == Arch::Aarch64 || !rule->interrupted_caller))) {
       if (const auto stub = machine.known_stub(binary, pc)) {
         site.rule = *stub;
@@ -84,7 +100,9 @@ struct Module::State {
     std::string& name = made_up_names[start];
     const std::string_view module = base_name(files.path());
     if (name.empty()) {
-      name = start ? formatted("{}+{:#x}", module, *start) : module.starts_with('[') ? std::string(module) : formatted("[{}]", module);
+      name = start                     ? formatted("{}+{:#x}", module, *start)
+             : module.starts_with('[') ? std::string(module)
+                                       : formatted("[{}]", module);
     }
     return {.function = name, .unnamed = true};
   }
@@ -97,7 +115,8 @@ struct Module::State {
       host = {symbol->name, host.file, host.line, true};
     }
     for (SourceFrame& frame : chain) {
-      if (frame.function.empty()) frame = {made_up_frame(address).function, frame.file, frame.line, false, true};
+      if (frame.function.empty())
+        frame = {made_up_frame(address).function, frame.file, frame.line, false, true};
     }
   }
 };

@@ -45,7 +45,8 @@ uint8_t whole_register(const cs_x86_op& operand) {
 }
 
 uint8_t base_register(const cs_x86_op& operand) {
-  const bool is_plain = operand.type == X86_OP_MEM && operand.mem.index == X86_REG_INVALID && operand.mem.segment == X86_REG_INVALID;
+  const bool is_plain = operand.type == X86_OP_MEM && operand.mem.index == X86_REG_INVALID &&
+                        operand.mem.segment == X86_REG_INVALID;
   return is_plain ? x86_number(operand.mem.base) : Effect::kNoRegister;
 }
 
@@ -76,7 +77,8 @@ std::vector<Effect> x86_moves(const cs_insn& instruction) {
       return {};
     case X86_INS_ADD:
     case X86_INS_SUB:
-      if (has_target && from.type == X86_OP_IMM) return {{Set, target, target, instruction.id == X86_INS_ADD ? from.imm : -from.imm}};
+      if (has_target && from.type == X86_OP_IMM)
+        return {{Set, target, target, instruction.id == X86_INS_ADD ? from.imm : -from.imm}};
       return {};
     default:
       return {};
@@ -89,18 +91,24 @@ Instruction translate_x86(size_t capstone, const cs_insn& instruction) {
   const cs_x86_op& operand = detail.operands[0];
   const bool is_direct = detail.op_count == 1 && operand.type == X86_OP_IMM;
   const auto returning = [](int64_t popped) {
-    return Instruction{.flow = Return, .effects = {{Effect::Kind::Load, kRip, kRsp}, {Effect::Kind::Set, kRsp, kRsp, 8 + popped}}};
+    return Instruction{
+        .flow = Return,
+        .effects = {{Effect::Kind::Load, kRip, kRsp}, {Effect::Kind::Set, kRsp, kRsp, 8 + popped}}};
   };
   switch (instruction.id) {
-    case X86_INS_RET: return returning(is_direct ? operand.imm : 0);
-    case X86_INS_CALL: return {Call};
+    case X86_INS_RET:
+      return returning(is_direct ? operand.imm : 0);
+    case X86_INS_CALL:
+      return {.flow = Call, .destination = is_direct ? static_cast<uint64_t>(operand.imm) : 0};
     case X86_INS_UD2:
     case X86_INS_HLT:
-    case X86_INS_INT3: return {Lost};
+    case X86_INS_INT3:
+      return {Lost};
     case X86_INS_JMP:
       if (is_direct) return {.flow = Jump, .destination = static_cast<uint64_t>(operand.imm)};
       return operand.type == X86_OP_MEM && operand.mem.base == X86_REG_RIP ? returning(0) : Instruction{Lost};
-    default: break;
+    default:
+      break;
   }
   if (is_direct && cs_insn_group(capstone, &instruction, CS_GRP_BRANCH_RELATIVE)) {
     return {.flow = Branch, .destination = static_cast<uint64_t>(operand.imm)};
@@ -108,8 +116,10 @@ Instruction translate_x86(size_t capstone, const cs_insn& instruction) {
   Instruction result{.effects = x86_moves(instruction)};
   cs_regs read, written;
   uint8_t read_count = 0, written_count = 0;
-  if (result.effects.empty()) cs_regs_access(capstone, &instruction, read, &read_count, written, &written_count);
-  for (uint8_t i = 0; i < written_count; ++i) result.effects.push_back({Effect::Kind::Clobber, x86_number(written[i], 5)});
+  if (result.effects.empty())
+    cs_regs_access(capstone, &instruction, read, &read_count, written, &written_count);
+  for (uint8_t i = 0; i < written_count; ++i)
+    result.effects.push_back({Effect::Kind::Clobber, x86_number(written[i], 5)});
   return result;
 }
 
@@ -126,7 +136,8 @@ size_t indirect_call_length(std::string_view code) {
 bool x86_follows_call(const elf::ElfFile& binary, uint64_t return_address) {
   constexpr size_t kLongestCall = 7;
   for (size_t length = 2; length <= kLongestCall; ++length) {
-    const std::string_view code = as_text(binary.bytes_at(elf::ImageAddr{return_address - length})).substr(0, length);
+    const std::string_view code =
+        as_text(binary.bytes_at(elf::ImageAddr{return_address - length})).substr(0, length);
     if ((length == 5 && code.starts_with('\xe8')) || indirect_call_length(code) == length) return true;
   }
   return false;
@@ -134,15 +145,19 @@ bool x86_follows_call(const elf::ElfFile& binary, uint64_t return_address) {
 
 std::optional<Rule> x86_known_stub(const elf::ElfFile& binary, uint64_t pc) {
   constexpr std::string_view kSignalReturn = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv;  // mov $15, %rax; syscall
-  if (code_is(binary, pc, kSignalReturn) || code_is(binary, pc - 7, kSignalReturn) || code_is(binary, pc - 9, kSignalReturn)) {
+  if (code_is(binary, pc, kSignalReturn) || code_is(binary, pc - 7, kSignalReturn) ||
+      code_is(binary, pc - 9, kSignalReturn)) {
     constexpr uint64_t kMachineContextOffset = 40;
     constexpr uint8_t kOrder[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, kRbp, 3, 1, 0, 2, kRsp, kRip};
     static const GeneralRule context = saved_context_rule(Arch::X86_64, kMachineContextOffset, kOrder);
     return Rule{.general = &context, .kind = Rule::Kind::General, .interrupted_caller = true};
   }
-  constexpr std::string_view kMuslThreadStart = "\x31\xed\x5f\x41\xff\xd1";        // xor %ebp, %ebp; pop %rdi; call *%r9
-  constexpr std::string_view kGlibcContextEnd = "\x48\x89\xdc\x48\x8b\x3c\x24";  // mov %rbx, %rsp; mov (%rsp), %rdi
-  if (code_is(binary, pc - kMuslThreadStart.size(), kMuslThreadStart) || code_is(binary, pc, kGlibcContextEnd)) {
+  constexpr std::string_view kMuslThreadStart =
+      "\x31\xed\x5f\x41\xff\xd1";  // xor %ebp, %ebp; pop %rdi; call *%r9
+  constexpr std::string_view kGlibcContextEnd =
+      "\x48\x89\xdc\x48\x8b\x3c\x24";  // mov %rbx, %rsp; mov (%rsp), %rdi
+  if (code_is(binary, pc - kMuslThreadStart.size(), kMuslThreadStart) ||
+      code_is(binary, pc, kGlibcContextEnd)) {
     return Rule::stop(StackEnd::Root);
   }
   return std::nullopt;
@@ -151,15 +166,19 @@ std::optional<Rule> x86_known_stub(const elf::ElfFile& binary, uint64_t pc) {
 }  // namespace
 
 const Architecture& x86_64() {
-  static const Architecture kX86{
-      .frame_pointer_rule = {.cfa_offset = 16, .return_offset = -8, .saved = 1U << kRbp, .slots = {-1},
-                             .cfa_register = kRbp, .kind = Rule::Kind::Offsets, .guessed = true},
-      .pushed_by_call = 8,
-      .capstone_arch = CS_ARCH_X86,
-      .capstone_mode = CS_MODE_64,
-      .translate = translate_x86,
-      .follows_call = x86_follows_call,
-      .known_stub = x86_known_stub};
+  static const Architecture kX86{.frame_pointer_rule = {.cfa_offset = 16,
+                                                        .return_offset = -8,
+                                                        .saved = 1U << kRbp,
+                                                        .slots = {-1},
+                                                        .cfa_register = kRbp,
+                                                        .kind = Rule::Kind::Offsets,
+                                                        .guessed = true},
+                                 .pushed_by_call = 8,
+                                 .capstone_arch = CS_ARCH_X86,
+                                 .capstone_mode = CS_MODE_64,
+                                 .translate = translate_x86,
+                                 .follows_call = x86_follows_call,
+                                 .known_stub = x86_known_stub};
   return kX86;
 }
 

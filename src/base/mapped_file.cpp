@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/unique_fd.h"
@@ -45,6 +47,21 @@ MappedFile::MappedFile(int fd, const std::string& name) {
   void* address = ::mmap(nullptr, stamp_.size, PROT_READ, MAP_PRIVATE, fd, 0);
   if (address == MAP_FAILED) fail_errno("cannot map {}", name);
   region_ = {address, stamp_.size};
+}
+
+void read_zeros_from_truncated_files() {
+  static const auto page_size = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int signal, siginfo_t* fault, void*) {
+    void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(fault->si_addr) & ~(page_size - 1));
+    if (fault->si_code != BUS_ADRERR ||
+        ::mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+      std::signal(signal, SIG_DFL);
+      std::raise(signal);
+    }
+  };
+  ::sigaction(SIGBUS, &action, nullptr);
 }
 
 }  // namespace scorch

@@ -2,6 +2,8 @@
 #include <new>
 
 #include "command.h"
+#include "scorch/base/heap.h"
+#include "scorch/base/mapped_file.h"
 #include "scorch/base/output.h"
 #include "scorch/base/text.h"
 
@@ -51,6 +53,7 @@ int dispatch(std::vector<std::string> words, bool& measures_program) {
   }
   const CommandInfo& info = find_command(words[0]);
   measures_program = info.measures_program;
+  if (!info.measures_program && words[0] != "top") prepare_heap_for_bulk_work();
   const auto command = info.make();
   return parse_arguments(info, *command, {words.begin() + 1, words.end()}) ? command->run() : 0;
 }
@@ -71,6 +74,7 @@ int main(int argc, char** argv) {
   using namespace scorch::cli;
   turn_into_write_error(SIGPIPE);
   turn_into_write_error(SIGXFSZ);
+  read_zeros_from_truncated_files();
   bool measures_program = false;
   int status = kFailed;
   try {

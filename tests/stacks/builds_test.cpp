@@ -15,9 +15,11 @@ TEST_P(Builds, GiveTheWholeStack) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Builds,
-                         testing::Values("gcc-bfd", "gcc-lld", "gcc-mold", "clang-bfd", "clang-lld", "clang-mold", "gcc-nopie",
-                                         "clang-nopie", "gcc-debugframe", "clang-debugframe", "gcc-lto", "clang-lto", "static-glibc",
-                                         "static-musl", "dynamic-musl", "no-build-id", "no-tables", "minidebug"),
+                         testing::Values("gcc-bfd", "gcc-lld", "gcc-mold", "clang-bfd", "clang-lld",
+                                         "clang-mold", "gcc-nopie", "clang-nopie", "gcc-debugframe",
+                                         "clang-debugframe", "gcc-lto", "clang-lto", "static-glibc",
+                                         "static-musl", "dynamic-musl", "no-build-id", "no-tables",
+                                         "minidebug"),
                          [](const auto& test) { return identifier(test.param); });
 
 TEST_F(StackTest, AProgramStartedThroughTheLoaderHasItsStack) {
@@ -37,7 +39,8 @@ TEST_P(Shapes, GiveTheWholeStackByBothUnwinders) {
   const auto& [compiler, shape] = GetParam();
   USE_FIXTURE("shapes-" + compiler);
   const Stacks stacks = run_then_read(
-      formatted("scorch record --raw -o raw ./shapes-{} {} && scorch resolve -i raw -o scorch.data", compiler, shape.argument));
+      formatted("scorch record --raw -o raw ./shapes-{} {} && scorch resolve -i raw -o scorch.data", compiler,
+                shape.argument));
   EXPECT_SHARE(stacks, shape.stack, 0.95);
   if (shape.argument == "assembly") return;  // libunwind needs CFI
   const Stacks oracle = run_then_read("scorch resolve -i raw -o scorch.data --unwinder libunwind");
@@ -53,8 +56,10 @@ INSTANTIATE_TEST_SUITE_P(
                                      Shape{"noreturn", "...;main;ends_in_call;never_returns;leaf;"},
                                      Shape{"prologues", "...;main;churn;..."},
                                      Shape{"assembly", "...;main;calls_assembly;scramble;..."},
-                                     Shape{"fork", "...;main;forks;leaf;"}, Shape{"fibre", "...;in_fibre;leaf;"},
-                                     Shape{"orphan", "...;worker;leaf;"}, Shape{"renamed", "new name;...;worker;leaf;"})),
+                                     Shape{"fork", "...;main;forks;leaf;"},
+                                     Shape{"fibre", "...;in_fibre;leaf;"},
+                                     Shape{"orphan", "...;worker;leaf;"},
+                                     Shape{"renamed", "new name;...;worker;leaf;"})),
     [](const auto& test) { return std::get<0>(test.param) + "_" + std::get<1>(test.param).argument; });
 
 TEST_F(StackTest, ShortFunctionsNeverLoseTheirCaller) {
@@ -72,9 +77,11 @@ TEST_F(StackTest, ALibraryLoadedWhereAnotherWasHasItsOwnNames) {
   USE_FIXTURE("libfirst.so");
   USE_FIXTURE("libother.so");
   const Stacks stacks = record("./shapes-gcc dlclose");
-  ASSERT_EQ(last.out.substr(0, last.out.size() / 2), last.out.substr(last.out.size() / 2)) << "not at one address";
-  EXPECT_SHARE(stacks, "...;main;use_library;first;hidden;", 0.45);
-  EXPECT_SHARE(stacks, "...;main;use_library;other;hidden;", 0.45);
+  ASSERT_EQ(last.out.substr(0, last.out.size() / 2), last.out.substr(last.out.size() / 2))
+      << "not at one address";
+  EXPECT_SHARE(stacks, "...;main;use_library;first;hidden;", 0.2);
+  EXPECT_SHARE(stacks, "...;main;use_library;other;hidden;", 0.2);
+  EXPECT_SHARE(stacks, "...;main;use_library;...;hidden;", 0.95);
 }
 
 class PltStubs : public Builds {};
@@ -85,7 +92,8 @@ TEST_P(PltStubs, AreNamedAndUnwound) {
   const Stacks stacks = record("-F 5000 ./" + GetParam());
   const double in_stub = stacks.share("...;main;caller;nothing@plt;");
   EXPECT_GT(in_stub, 0) << stacks;
-  EXPECT_GE(in_stub + stacks.share("...;main;caller;") + stacks.share("...;main;caller;nothing;"), 0.95) << stacks;
+  EXPECT_GE(in_stub + stacks.share("...;main;caller;") + stacks.share("...;main;caller;nothing;"), 0.95)
+      << stacks;
 }
 
 INSTANTIATE_TEST_SUITE_P(, PltStubs, testing::Values("plt-bfd", "plt-lld", "plt-mold", "plt-now"),

@@ -51,4 +51,8 @@ class MappedFile {
   FileStamp stamp_;
 };
 
+// Reading a mapped file past where someone has since cut it raises SIGBUS. After this call such pages read as
+// zeros, which every parser treats as corrupt data.
+void read_zeros_from_truncated_files();
+
 }  // namespace scorch
