@@ -1,5 +1,6 @@
 #include "scorch/capture/writer.h"
 
+#include <sys/resource.h>
 #include <zstd.h>
 
 #include <atomic>
@@ -79,6 +80,8 @@ class CaptureWriter::State {
   }
 
   void store_frames() {
+    // Where that is allowed, this thread alone: a busy machine must not starve it while it fills the queue.
+    ::setpriority(PRIO_PROCESS, 0, PRIO_MIN / 2);
     std::unique_lock lock(mutex_);
     while (!failed) {
       changed_.wait_for(lock, kFlushInterval, [this] { return !queue_.empty() || finishing_; });
