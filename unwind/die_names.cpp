@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "scorch/base/format.h"
+#include "scorch/base/text.h"
+
 namespace scorch::unwind {
 namespace {
 
@@ -13,7 +16,8 @@ constexpr int kMaxNesting = 24;
 std::optional<Dwarf_Die> referenced(Dwarf_Die die, unsigned attribute_name, bool inherited = false) {
   Dwarf_Attribute attribute;
   Dwarf_Die target;
-  if (dwarf_formref_die((inherited ? dwarf_attr_integrate : dwarf_attr)(&die, attribute_name, &attribute), &target) == nullptr) {
+  if (dwarf_formref_die((inherited ? dwarf_attr_integrate : dwarf_attr)(&die, attribute_name, &attribute),
+                        &target) == nullptr) {
     return std::nullopt;
   }
   return target;
@@ -36,7 +40,9 @@ Dwarf_Die declaration_of(Dwarf_Die die) {
   return die;
 }
 
-bool is_class(int tag) { return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type; }
+bool is_class(int tag) {
+  return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
 
 // GCC's words for the integer types, also inside template arguments, as the demangler has them.
 std::string in_demangler_spelling(std::string name) {
@@ -46,7 +52,8 @@ std::string in_demangler_spelling(std::string name) {
       {"short unsigned int", "unsigned short"},         {"short int", "short"},
       {"__int128 unsigned", "unsigned __int128"}};
   for (const auto& [from, to] : kSpellings) {
-    for (size_t at = 0; (at = name.find(from, at)) != std::string::npos; at += to.size()) name.replace(at, from.size(), to);
+    for (size_t at = 0; (at = name.find(from, at)) != std::string::npos; at += to.size())
+      name.replace(at, from.size(), to);
   }
   return name;
 }
@@ -56,7 +63,8 @@ std::string in_demangler_spelling(std::string name) {
 const std::vector<Dwarf_Die>& DieNames::children_of(Dwarf_Die die) {
   const auto [entry, is_new] = children_.try_emplace(die.addr);
   Dwarf_Die child;
-  for (bool more = is_new && dwarf_child(&die, &child) == 0; more; more = dwarf_siblingof(&child, &child) == 0) {
+  for (bool more = is_new && dwarf_child(&die, &child) == 0; more;
+       more = dwarf_siblingof(&child, &child) == 0) {
     entry->second.push_back(child);
   }
   return entry->second;
@@ -68,7 +76,8 @@ std::optional<Dwarf_Die> DieNames::parent_of(Dwarf_Die die) {
   if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) return std::nullopt;
   while (true) {
     const auto& children = children_of(scope);
-    const auto after = std::partition_point(children.begin(), children.end(), [&](const Dwarf_Die& child) { return child.addr <= die.addr; });
+    const auto after = std::partition_point(children.begin(), children.end(),
+                                            [&](const Dwarf_Die& child) { return child.addr <= die.addr; });
     if (after == children.begin()) return std::nullopt;
     if (after[-1].addr == die.addr) return scope;
     scope = after[-1];
@@ -79,8 +88,8 @@ bool DieNames::has_cpp_signature(Dwarf_Die declaration) {
   Dwarf_Die unit;
   if (dwarf_diecu(&declaration, &unit, nullptr, nullptr) == nullptr) return false;
   const int language = dwarf_srclang(&unit);
-  if (language != DW_LANG_C_plus_plus && language != DW_LANG_C_plus_plus_03 && language != DW_LANG_C_plus_plus_11 &&
-      language != DW_LANG_C_plus_plus_14) {
+  if (language != DW_LANG_C_plus_plus && language != DW_LANG_C_plus_plus_03 &&
+      language != DW_LANG_C_plus_plus_11 && language != DW_LANG_C_plus_plus_14) {
     return false;
   }
   // Line tables alone (-g1) describe no types, and so no parameters.
@@ -93,9 +102,10 @@ bool DieNames::has_cpp_signature(Dwarf_Die declaration) {
   }
   // A public function at file scope without a linkage name is extern "C".
   const auto parent = parent_of(declaration);
-  return has_types->second && !(dwarf_hasattr(&declaration, DW_AT_external) != 0 && parent && parent->addr == unit.addr &&
-                                dwarf_diename(&declaration) != nullptr &&
-                                std::string_view(dwarf_diename(&declaration)).find('<') == std::string_view::npos);
+  return has_types->second &&
+         !(dwarf_hasattr(&declaration, DW_AT_external) != 0 && parent && parent->addr == unit.addr &&
+           dwarf_diename(&declaration) != nullptr &&
+           std::string_view(dwarf_diename(&declaration)).find('<') == std::string_view::npos);
 }
 
 std::string DieNames::own_name(Dwarf_Die die, int depth) {
@@ -121,7 +131,8 @@ std::string DieNames::qualified(Dwarf_Die die, int depth) {
   auto parent = parent_of(die);
   while (parent && dwarf_tag(&*parent) == DW_TAG_lexical_block) parent = parent_of(*parent);
   const int tag = parent ? dwarf_tag(&*parent) : 0;
-  const bool is_scoped = tag == DW_TAG_namespace || is_class(tag) || (tag == DW_TAG_subprogram && dwarf_tag(&die) != DW_TAG_subprogram);
+  const bool is_scoped = tag == DW_TAG_namespace || is_class(tag) ||
+                         (tag == DW_TAG_subprogram && dwarf_tag(&die) != DW_TAG_subprogram);
   return (is_scoped ? qualified(*parent, depth + 1) + "::" : "") + own_name(die, depth);
 }
 
@@ -142,7 +153,8 @@ std::string DieNames::parameters(Dwarf_Die function, int depth) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_formal_parameter) add(child);
     if (tag == DW_TAG_unspecified_parameters) list += list.empty() ? "..." : ", ...";
-    if (tag == DW_TAG_GNU_formal_parameter_pack) std::for_each(children_of(child).begin(), children_of(child).end(), add);
+    if (tag == DW_TAG_GNU_formal_parameter_pack)
+      std::for_each(children_of(child).begin(), children_of(child).end(), add);
   }
   return "(" + list + (is_const ? ") const" : ")");
 }
@@ -154,24 +166,35 @@ std::string DieNames::type_name(std::optional<Dwarf_Die> type, int depth) {
   const auto inner_name = [&] { return type_name(inner, depth + 1); };
   const auto pointing = [&](const char* mark) {
     Dwarf_Die target;
-    if (!inner || dwarf_peel_type(&*inner, &target) != 0 || dwarf_tag(&target) != DW_TAG_subroutine_type) return inner_name() + mark;
-    return type_name(referenced(target, DW_AT_type), depth + 1) + " (" + mark + ")" + parameters(target, depth + 1);
+    if (!inner || dwarf_peel_type(&*inner, &target) != 0 || dwarf_tag(&target) != DW_TAG_subroutine_type)
+      return inner_name() + mark;
+    return type_name(referenced(target, DW_AT_type), depth + 1) + " (" + mark + ")" +
+           parameters(target, depth + 1);
   };
   switch (dwarf_tag(&*type)) {
-    case DW_TAG_pointer_type: return pointing("*");
-    case DW_TAG_reference_type: return pointing("&");
-    case DW_TAG_rvalue_reference_type: return pointing("&&");
-    case DW_TAG_const_type: return inner_name() + " const";
-    case DW_TAG_volatile_type: return inner_name() + " volatile";
-    case DW_TAG_restrict_type: return inner_name();
-    case DW_TAG_array_type: return inner_name() + " []";
+    case DW_TAG_pointer_type:
+      return pointing("*");
+    case DW_TAG_reference_type:
+      return pointing("&");
+    case DW_TAG_rvalue_reference_type:
+      return pointing("&&");
+    case DW_TAG_const_type:
+      return inner_name() + " const";
+    case DW_TAG_volatile_type:
+      return inner_name() + " volatile";
+    case DW_TAG_restrict_type:
+      return inner_name();
+    case DW_TAG_array_type:
+      return inner_name() + " []";
     case DW_TAG_typedef: {
       // An unnamed class is known to the linker by its typedef.
       const int tag = inner ? dwarf_tag(&*inner) : 0;
-      const bool names_it = (is_class(tag) || tag == DW_TAG_enumeration_type) && dwarf_diename(&*inner) == nullptr;
+      const bool names_it =
+          (is_class(tag) || tag == DW_TAG_enumeration_type) && dwarf_diename(&*inner) == nullptr;
       return names_it ? qualified(*type, depth + 1) : inner_name();
     }
-    default: return qualified(*type, depth + 1);
+    default:
+      return qualified(*type, depth + 1);
   }
 }
 
@@ -193,6 +216,13 @@ const DieNames::Name& DieNames::of_function(Dwarf_Die* die) {
     entry->second = {linkage_name, true};
   } else if (name != nullptr) {
     entry->second = {has_no_scopes ? name : qualified(origin, 0)};
+    // With line tables alone, only its place tells one lambda from another.
+    Dwarf_Die declaration = origin;
+    int line = 0;
+    const char* file = entry->second.text.starts_with("operator()") ? dwarf_decl_file(&declaration) : nullptr;
+    if (file != nullptr && dwarf_decl_line(&declaration, &line) == 0) {
+      entry->second.text.insert(0, formatted("{{lambda at {}:{}}}::", base_name(file), line));
+    }
   }
   return entry->second;
 }

@@ -111,7 +111,8 @@ struct Module::State {
     SourceFrame& host = chain.empty() ? chain.emplace_back() : chain.front();
     if (const auto go = from_go_table([&](const GoTable& table) { return table.frame_at(address); })) {
       host = host.line != 0 ? SourceFrame{go->function, host.file, host.line} : *go;
-    } else if (const elf::Symbol* symbol = files.symbol_at(address)) {
+    } else if (const elf::Symbol* symbol = files.symbol_at(address);
+               symbol != nullptr && (!symbol->tied || host.function.empty())) {
       host = {symbol->name, host.file, host.line, true};
     }
     for (SourceFrame& frame : chain) {

@@ -93,7 +93,12 @@ void SymbolIndex::sort_and_merge() {
   };
   uint64_t previous_start = UINT64_MAX;
   for (const Symbol& symbol : symbols_) {
-    if (std::exchange(previous_start, symbol.start) == symbol.start) continue;
+    if (std::exchange(previous_start, symbol.start) == symbol.start) {
+      Symbol& best = merged.back();
+      best.tied = best.tied || (best.start == symbol.start && best.rank == symbol.rank &&
+                                std::strcmp(best.name, symbol.name) != 0);
+      continue;
+    }
     resume_before(symbol.start);
     if (!merged.empty() && merged.back().end > symbol.start) {
       if (merged.back().sized && !symbol.sized) continue;  // a label inside a function

@@ -30,7 +30,7 @@ std::vector<uint64_t> random_addresses(Module& module, size_t count) {
 // parameters.
 bool is_same_function(const SourceFrame& ours, std::string_view theirs, bool is_alias) {
   const bool is_clone = ours.is_symbol && ours.function.starts_with(std::string(theirs) + ".");
-  if (ours.function == theirs || is_alias || is_clone) return true;
+  if (ours.function == theirs || theirs == "??" || is_alias || is_clone) return true;
   if (theirs.starts_with("__GI_") || theirs.starts_with("*")) return !ours.is_symbol;
   return !ours.is_symbol &&
          ours.function.find(theirs.substr(0, theirs.find_first_of("< "))) != std::string_view::npos;

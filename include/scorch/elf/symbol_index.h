@@ -13,6 +13,7 @@ struct Symbol {
   const char* name = nullptr;  // as the linker spells it; a PLT stub's ends in "@plt"
   uint8_t rank = 0;            // among aliases, the lowest is shown
   bool sized = true;           // otherwise `end` is only where the next symbol starts
+  bool tied = false;  // an alias has as good a claim, as when a linker has merged identical functions
 };
 
 // The code symbols of a binary, by address.
