@@ -121,6 +121,9 @@ std::string explain(const Refusal& refusal, const Privileges& privileges) {
                    cause_and_remedy(refusal, privileges));
 }
 
+// Not a default argument, which could be evaluated first and change the errno that a caller passes.
+std::string explain(const Refusal& refusal) { return explain(refusal, Privileges::of_this_process()); }
+
 std::string kernel_symbols_problem(const Privileges& privileges) {
   return formatted(
       "/proc/kallsyms hides its addresses, so kernel frames have no names\n{}",

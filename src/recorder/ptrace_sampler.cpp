@@ -34,7 +34,9 @@ sigset_t child_signal() {
 bool asks_only_for_time(const RecordOptions& options) {
   if (options.events.empty()) return true;
   const auto groups = perf::parse_events(options.events, options.model_events);
-  return groups.size() == 1 && groups[0].events.size() == 1 && groups[0].events[0].is_clock();
+  if (groups.size() != 1 || groups[0].events.size() != 1) return false;
+  const perf::Event& event = groups[0].events[0];
+  return event.is_clock() && event.encodings.at(0).attr.exclude_user == 0;
 }
 
 // The tracer is a thread of its own, because the kernel detaches every tracee when that thread ends. It takes

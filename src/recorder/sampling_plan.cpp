@@ -63,11 +63,11 @@ class Planner {
       attr.build_id = 0;
       error = try_open(attr, online_.front());
     }
-    if (error != 0) throw NoPerfEvents(refusal(error, "events", attr));
+    if (error != 0) throw NoPerfEvents(refusal(error, "anything", attr));
     base_.read_format = attr.read_format;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     // A task that is sampled on one CPU may have mapped its code on any.
-    plan_.sources.push_back({.attr = attr, .name = "mappings", .cpus = online_});
+    plan_.sources.push_back({.attr = attr, .name = "the target", .cpus = online_});
   }
 
   void add_default_event() {

@@ -17,6 +17,8 @@ namespace {
 std::atomic<int> handler_fd{-1};
 std::array<std::optional<struct sigaction>, NSIG> original_actions;
 
+sigset_t originally_blocked;
+
 void on_signal(int number, siginfo_t* info, void*) {
   const int saved_errno = errno;
   SignalPipe::post({number, info->si_code == SI_KERNEL && number == SIGINT});
@@ -31,6 +33,7 @@ SignalPipe::SignalPipe() {
   read_end_.reset(ends[0]);
   write_end_.reset(ends[1]);
   handler_fd = ends[1];
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &originally_blocked);
 }
 
 SignalPipe::~SignalPipe() {
@@ -42,11 +45,15 @@ void SignalPipe::watch(std::initializer_list<int> signals) {
   struct sigaction action {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigset_t watched;
+  ::sigemptyset(&watched);
   for (const int number : signals) {
+    ::sigaddset(&watched, number);
     struct sigaction original {};
     ::sigaction(number, &action, &original);
     if (!original_actions[number]) original_actions[number] = original;
   }
+  ::pthread_sigmask(SIG_UNBLOCK, &watched, nullptr);
 }
 
 bool SignalPipe::was_ignored(int signal) {
@@ -60,6 +67,7 @@ void SignalPipe::restore_dispositions() {
     if (const auto original = std::exchange(original_actions[number], std::nullopt))
       ::sigaction(number, &*original, nullptr);
   }
+  ::pthread_sigmask(SIG_SETMASK, &originally_blocked, nullptr);
 }
 
 std::optional<CaughtSignal> SignalPipe::wait(uint64_t deadline_ns) {

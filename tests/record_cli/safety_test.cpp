@@ -58,12 +58,12 @@ TEST_F(Safety, ARunWithNoSamplesHasTotalsAReasonAndTheCommandsStatus) {
 }
 
 TEST_F(Safety, TheCommandKeepsItsStreamsLimitsAndSignals) {
-  const std::string show =
-      "sh -c 'cat; ls /proc/$$/fd; ulimit -Sn; grep -E \"^Sig(Blk|Ign)\" /proc/self/status' <<<input";
-  const std::string setting = "ulimit -Sn 300; trap '' HUP INT; ";
+  const std::string show = "env --list-signal-handling bash -c 'cat; ls /proc/self/fd; ulimit -Sn' <<<input";
+  const std::string setting = "ulimit -Sn 300; env --ignore-signal=HUP,INT --block-signal=CHLD ";
   const Result alone = run(setting + show), recorded = run(setting + "scorch record -q -- " + show);
   EXPECT_EQ(recorded.out, alone.out);
-  EXPECT_EQ(recorded.err, "");
+  EXPECT_THAT(alone.err, HasSubstr("BLOCK"));
+  EXPECT_EQ(recorded.err, alone.err);
 }
 
 TEST_F(Safety, ACrashGivesAProfileAndItsStatus) {
@@ -150,6 +150,24 @@ TEST_F(Safety, RootFollowsNoSymlinkOfAnotherUser) {
                 .samples(),
             0U);
   EXPECT_EQ(box_.read("precious"), "untouched");
+}
+
+TEST_F(Safety, RootReadsNoJitMapThroughAnotherUsersSymlink) {
+  SKIP_UNLESS_ROOT();
+  const auto weight_named_after = [this](const std::string& planting) {
+    return record("scorch record sh -c './subject jit 40 & wait; map=/tmp/perf-$!.map; echo $map >where; " +
+                  planting + "' && rm $(cat where)")
+        .weight({"count_down"});
+  };
+  EXPECT_GT(weight_named_after("cp jit.map $map"), 0);
+  EXPECT_EQ(weight_named_after("ln -s $PWD/jit.map $map; chown -h 65534 $map"), 0);
+}
+
+TEST_F(Safety, AnotherUsersProcessIsRefusedByName) {
+  SKIP_UNLESS_ROOT();
+  const Result result = box_.run("scorch record -p " + std::to_string(::getpid()), User::Ordinary);
+  EXPECT_EQ(result.status, 125);
+  EXPECT_THAT(result.err, testing::ContainsRegex("(belongs to user 0|paranoid).*\n.*run as root"));
 }
 
 TEST_F(Safety, AStreamGetsTheProfileAndNotTheCommandsOutput) {

@@ -128,6 +128,20 @@ static void run_threads(int count, int early, int gap_us) {
   free(threads);
 }
 
+// Runs generated code, which it describes in the file "jit.map".
+static void run_generated_code(double ms) {
+#if defined(__x86_64__)
+  static const unsigned char kCountDown[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+#else
+  static const unsigned kCountDown[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#endif
+  char* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(code, kCountDown, sizeof kCountDown);
+  __builtin___clear_cache(code, code + sizeof kCountDown);
+  dprintf(open("jit.map", O_WRONLY | O_CREAT | O_TRUNC, 0644), "%lx 1000 count_down\n", (unsigned long)code);
+  while (cpu_ms() < ms) ((void (*)(long))code)(100000);
+}
+
 static void count_signal(int number) { sink = (unsigned long)number; }
 
 // Fails unless a signal reaches its handler, and no wait ends with an EINTR that no signal explains.
@@ -173,6 +187,7 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "pages")) touch_pages((size_t)number);
     if (!strcmp(name, "spawn")) spawn(argv[0], (int)number, "3");
     if (!strcmp(name, "ping-pong")) ping_pong(number);
+    if (!strcmp(name, "jit")) run_generated_code(number);
     if (!strcmp(name, "thread-ms")) thread_ms = number;
     if (!strcmp(name, "threads")) run_threads((int)number, (int)number, 0);
     if (!strcmp(name, "late-threads")) run_threads((int)number, (int)number / 2, 300);

@@ -43,7 +43,8 @@ struct Refusal {
 };
 
 // "cause\nremedy", for an Error.
-std::string explain(const Refusal& refusal, const Privileges& privileges = Privileges::of_this_process());
+std::string explain(const Refusal& refusal, const Privileges& privileges);
+std::string explain(const Refusal& refusal);
 
 // The same, without naming the event.
 std::string cause_and_remedy(const Refusal& refusal, const Privileges& privileges);
