@@ -108,13 +108,6 @@ class PerfDecoder::State {
       case PERF_RECORD_SWITCH_CPU_WIDE:
         return sink.write(Switch{time(), task(), (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
                                  (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0});
-      case PERF_RECORD_READ:
-        if (layout().role == EventRole::CpuClock) {
-          const auto counted = in.read<Task>();
-          read_counters(in, layout().attr.read_format, counters_);
-          if (!counters_.empty()) sink.write(CpuTime{time(), counted, counters_.front().value});
-        }
-        return;
       case PERF_RECORD_LOST:
         in.skip(sizeof(uint64_t));
         [[fallthrough]];

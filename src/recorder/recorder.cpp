@@ -168,7 +168,8 @@ class Recorder::State final : private capture::RecordSink {
     if (!ended_itself) totals = totals_->read();
     RecordResult result{workload.finish(), cause == Wake::Deadline && !ended_itself};
     if (result.exit && command_ != 0) {
-      if (ended_itself) sampler_->settle(result.exit->usage);
+      // What was unseen in earlier slices has no place in the last.
+      if (ended_itself && slice_start_totals_.empty()) sampler_->settle(result.exit->usage);
       totals = totals_->read(result.exit->usage);
     } else if (ended_itself) {
       totals = totals_->read();

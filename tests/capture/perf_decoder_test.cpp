@@ -110,10 +110,10 @@ TEST(PerfDecoder, DecodesTheRecordsAroundSamples) {
       side_record(PERF_RECORD_READ, 0, words({halves(9, 9), 777}), 27),
       side_record(55, 0, "", 28),
       sample_record(1, 29)};
-  EXPECT_EQ(decoded(identified_attr(), records, Arch::X86_64, EventRole::CpuClock),
+  EXPECT_EQ(decoded(identified_attr(), records, Arch::X86_64, EventRole::Tracking),
             (Lines{"comm 1 7/8 app true", "map 2 7 1000+2000@300 /a id= 42:0:0",
                    "map 3 7 1000+2000@300 /b id=abcd 0:0:0", "fork 5 9/9 7/8", "exit 6 9/9",
-                   "switch 7 7/8 true false", "throttled 15", "lost 3", "cpu 27 9/9 777"}));
+                   "switch 7 7/8 true false", "throttled 15", "lost 3"}));
   PerfDecoder decoder;
   decoder.add_attr(identified_attr(), 0);
   EXPECT_EQ(decoder.time_of(as_bytes(records[1])), 2);

@@ -12,7 +12,6 @@ namespace scorch::capture {
 enum class EventRole : uint8_t {
   Samples,
   Blocking,  // its samples are Sample::blocking
-  CpuClock,  // its READ records (inherit_stat) become CpuTime; its samples are dropped
   Tracking,  // its samples are dropped
 };
 

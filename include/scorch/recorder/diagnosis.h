@@ -30,7 +30,6 @@ struct Privileges {
 inline constexpr int kParanoidOwnTasks = 2;
 inline constexpr int kParanoidKernelMode = 1;
 inline constexpr int kParanoidCpuWide = 0;
-inline constexpr int kParanoidRawTracepoints = -1;
 
 // The one-line remedy for something that needs that level.
 std::string privilege_remedy(int level, const Privileges& privileges);
