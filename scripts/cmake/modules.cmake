@@ -17,6 +17,11 @@ function(scorch_module name)
   target_compile_features(scorch_${name} PUBLIC cxx_std_20)
   target_compile_options(scorch_${name} PRIVATE -ffunction-sections -fdata-sections)
   scorch_warnings(scorch_${name})
+  # Whatever links a module is sanitized with it. The programs that tests profile link none, and stay plain.
+  if(SCORCH_SANITIZE)
+    target_compile_options(scorch_${name} PUBLIC -fsanitize=${SCORCH_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(scorch_${name} PUBLIC -fsanitize=${SCORCH_SANITIZE})
+  endif()
 endfunction()
 
 # scorch_embed(TARGET NAME FILE): `#include "NAME.inc"` in TARGET gives FILE's text as a string literal.
