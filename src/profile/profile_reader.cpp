@@ -4,6 +4,7 @@
 #include "schema.h"
 #include "scorch/base/byte_cursor.h"
 #include "scorch/base/parallel.h"
+#include "scorch/base/text.h"
 #include "scorch/profile/profile_file.h"
 
 namespace scorch {
@@ -75,6 +76,16 @@ size_t rows_tagged(const std::vector<Section>& sections, Tag tag) {
   return rows;
 }
 
+template <class Row>
+void reserve_rows(std::vector<Row>& table, size_t rows) {
+  try {
+    table.reserve(rows);
+  } catch (const std::bad_alloc&) {
+    fail("the profile claims a table of {} rows, and there is not {} of memory for it", grouped_digits(rows),
+         size_text(rows * sizeof(Row)));
+  }
+}
+
 void check_order(const Profile& profile) {
   for (size_t id = 1; id < profile.stacks.size(); ++id) {
     if (index_of(profile.stacks[static_cast<StackId>(id)].caller) >= id) damaged("a stack calls itself");
@@ -99,17 +110,28 @@ Profile decode_profile(const std::vector<Section>& sections) {
   const Bounds bounds{rows_tagged(sections, Tag::Strings) + 1, rows_tagged(sections, Tag::Modules) + 1,
                       rows_tagged(sections, Tag::Frames),      rows_tagged(sections, Tag::Stacks) + 1,
                       rows_tagged(sections, Tag::Threads),     profile.events.size()};
+  // A few bytes can claim many rows, so memory is touched a wave at a time, as long as the rows decode.
+  constexpr size_t kJobsPerWave = 64;
   std::vector<std::function<void()>> jobs{[&] { decode_strings(sections, profile.strings); }};
+  const auto run_jobs = [&] {
+    parallel_for(jobs.size(), [&](size_t i) { jobs[i](); });
+    jobs.clear();
+  };
   visit_tables(profile, [&](Tag tag, auto& table, size_t first) {
-    table.resize(first + rows_tagged(sections, tag));
+    reserve_rows(table, first + rows_tagged(sections, tag));
+    table.resize(first);
     for (const Section& section : sections) {
       if (section.tag != tag) continue;
-      const std::span rows(table.data() + first, section.rows);
+      if (section.rows > kMaxSectionRows) {
+        damaged(formatted("a section has {} rows, and the limit is {}", section.rows, kMaxSectionRows));
+      }
+      table.resize(table.size() + section.rows);
+      const auto rows = std::span(table.data(), table.size()).last(section.rows);
       jobs.emplace_back([&section, &bounds, rows] { decode_rows(section.frame, rows, bounds); });
-      first += section.rows;
+      if (jobs.size() == kJobsPerWave) run_jobs();
     }
   });
-  parallel_for(jobs.size(), [&](size_t i) { jobs[i](); });
+  run_jobs();
   check_order(profile);
   return profile;
 }

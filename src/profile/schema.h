@@ -11,6 +11,7 @@
 namespace scorch::profile_file {
 
 inline constexpr size_t kMaxRows = size_t{1} << 28;
+inline constexpr size_t kMaxSectionRows = size_t{1} << 16;  // of a table of columns
 inline constexpr size_t kMaxStringBytes = size_t{1} << 32;
 inline constexpr size_t kMaxListItems = size_t{1} << 20;
 inline constexpr uint64_t kMaxDecimals = 18;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
+#include <sys/resource.h>
 
 #include "example_profiles.h"
 #include "scorch/base/files.h"
@@ -104,6 +105,28 @@ TEST(ProfileFile, RefusesBrokenInvariants) {
               HasSubstr("calls itself"));
   EXPECT_THAT(refusal_after([](Profile& p) { p.samples[0].time_ns = 9 * kMs; }), HasSubstr("time order"));
   EXPECT_THAT(refusal_after([](Profile& p) { p.samples[0].weight = UINT64_MAX; }), HasSubstr("64 bits"));
+}
+
+TEST(ProfileFile, SpendsNoMemoryOnRowsThatAreOnlyClaimed) {
+  using namespace profile_file;
+  const std::string empty = file_of({});
+  const auto peak_kb = [] {
+    rusage usage{};
+    ::getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const auto claiming = [&](size_t count, size_t rows) {
+    const std::string zeros = compress(std::string(rows, '\0'));
+    std::vector<Section> sections = read_sections(as_bytes(empty));
+    sections.insert(sections.end(), count, {Tag::Samples, rows, as_bytes(zeros)});
+    Output out;
+    write_sections(sections, out);
+    return out.text();
+  };
+  const long before_kb = peak_kb();
+  EXPECT_THAT(refusal_of(claiming(64, 1 << 20)), HasSubstr("the limit is 65536"));
+  EXPECT_THAT(refusal_of(claiming(4096, 1 << 14)), HasSubstr("damaged"));
+  EXPECT_LT(peak_kb() - before_kb, 1'000'000) << "the rows claimed would take over 2 GB";
 }
 
 TEST(Quality, CountsSamplesAndNotOtherWeight) {
