@@ -23,11 +23,15 @@ set(modules src/base src/perf src/counters)
 if(SCORCH_PROGRAM)
   include(scripts/cmake/libraries.cmake)
   list(APPEND modules src/profile src/elf src/capture src/metrics src/recorder unwind src/resolve
-       src/importers src/load src/analysis src/views exporters src/cli src/demo)
+       src/importers src/load src/analysis src/views exporters src/cli src/reference src/demo)
 endif()
 foreach(module IN LISTS modules)
   add_subdirectory(${module})
 endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(scripts/cmake/install.cmake)
+endif()
 
 if(SCORCH_PROGRAM AND BUILD_TESTING)
   enable_testing()

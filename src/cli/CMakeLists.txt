@@ -1,12 +1,16 @@
+# Everything but main, which src/reference replaces to describe the commands.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(scorch ${sources})
-set_target_properties(scorch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")
-scorch_warnings(scorch)
-foreach(module base profile perf counters metrics elf capture recorder resolve load analysis views exporters)
-  if(TARGET scorch_${module})
-    target_link_libraries(scorch PRIVATE scorch_${module})
-  endif()
-endforeach()
-target_link_options(scorch PRIVATE -Wl,--gc-sections -Wl,--as-needed
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(scorch_cli OBJECT ${sources})
+set(uses base profile perf counters metrics elf capture recorder resolve load analysis views exporters)
+list(TRANSFORM uses PREPEND scorch_)
+target_link_libraries(scorch_cli PUBLIC ${uses})
+target_compile_definitions(scorch_cli PUBLIC SCORCH_VERSION="${PROJECT_VERSION}")
+target_link_options(scorch_cli INTERFACE -Wl,--gc-sections -Wl,--as-needed
                     "$<IF:$<BOOL:${SCORCH_STATIC}>,-static,-static-libstdc++;-static-libgcc>")
+scorch_warnings(scorch_cli)
+
+add_executable(scorch main.cpp)
+set_target_properties(scorch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(scorch PRIVATE scorch_cli)
+scorch_warnings(scorch)

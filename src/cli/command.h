@@ -22,6 +22,10 @@ struct Option {
   std::string help;
   std::vector<std::string> choices = {};
   bool required = false;
+
+  bool is_operand() const { return !names.starts_with('-'); }
+  bool is_flag() const { return std::holds_alternative<bool*>(target); }
+  bool repeats() const { return std::holds_alternative<std::vector<std::string>*>(target); }
 };
 
 using Options = std::vector<Option>;
@@ -62,6 +66,15 @@ struct Registration {
 
 // Fills in the command's options. Returns false after printing the help. Throws UsageError.
 bool parse_arguments(const CommandInfo& info, Command& command, const std::vector<std::string>& arguments);
+
+// "scorch diff [OPTIONS] BEFORE AFTER"
+std::string usage_line(const CommandInfo& info, const Options& options);
+// "-F, --freq HZ"
+std::string option_label(const Option& option);
+// The help, with the choices and the default. Only right before the arguments are parsed.
+std::string option_help(const Option& option);
+// What --help prints.
+std::string help_text(const CommandInfo& info, const Options& options);
 
 // Prints "scorch: " and the message to standard error, with its later lines indented.
 void say(std::string_view message);

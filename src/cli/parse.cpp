@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cmath>
 
 #include "command.h"
 #include "scorch/base/output.h"
@@ -42,9 +43,9 @@ void declare(CLI::App& app, const Option& option) {
     return;
   }
   CLI::Option* added = app.add_option(option.names, store_all, option.help)->type_name(option.value_name);
-  if (!std::holds_alternative<std::vector<std::string>*>(option.target)) {
-    if (option.names.starts_with('-')) added->take_last();
-  } else if (option.names.starts_with('-')) {
+  if (!option.repeats()) {
+    if (!option.is_operand()) added->take_last();
+  } else if (!option.is_operand()) {
     added->take_all();
   } else {
     added->expected(1, -1)->allow_extra_args();
@@ -59,19 +60,15 @@ bool parse_arguments(const CommandInfo& info, Command& command, const std::vecto
   Options options;
   command.declare(options);
   CLI::App app{info.summary, formatted("scorch {}", info.name)};
-  app.get_formatter()->column_width(32);
+  const std::string help = help_text(info, options);
   for (const Option& option : options) declare(app, option);
-  if (info.measures_program) {
-    app.prefix_command();
-    app.footer("The program to run and its arguments follow the options, after an optional --.");
-  }
+  if (info.measures_program) app.prefix_command();
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
     command.program = app.remaining();
   } catch (const CLI::CallForHelp&) {
     Output out = Output::to_path("-");
-    out.print("{}\n\nExamples:\n", trim(app.help()));
-    for (const std::string_view example : split(info.examples, '\n')) out.print("  {}\n", example);
+    out.write(help);
     out.commit();
     return false;
   } catch (const CLI::Error& error) {
