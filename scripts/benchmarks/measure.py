@@ -1,0 +1,78 @@
+"""Times commands, and prints results as Markdown tables."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent.parent
+misses = 0
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    peak_mb: float
+
+
+def run(command: str) -> Cost:
+    """Runs a shell command once. Its output is dropped unless it fails."""
+    words = ["bash", "-c", command] if set(command) & set("<>|;'\"$&") else command.split()
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        child.returncode = status
+        if status != 0:
+            errors.seek(0)
+            raise SystemExit(f"failed: {command}\n{errors.read().decode(errors='replace')}")
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def timed(command: str, seconds: float = 1.5) -> Cost:
+    """The median of as many runs as fit in the time, and of at least three after one to warm the caches."""
+    first = run(command)
+    costs = [run(command) for _ in range(max(3, int(seconds / first.wall)))]
+    return Cost(*(statistics.median(getattr(cost, field) for cost in costs) for field in ("wall", "cpu", "peak_mb")))
+
+
+def output(command: str) -> str:
+    return subprocess.run(["bash", "-c", command], check=True, capture_output=True, text=True, errors="replace").stdout
+
+
+def report(path: str) -> dict:
+    return json.loads(output(f"scorch report --json -i {path}"))
+
+
+def samples_in(path: str) -> int:
+    return report(path)["events"][0]["samples"]
+
+
+def table(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
+
+
+def judged(text: str, holds: bool) -> str:
+    global misses
+    misses += not holds
+    return text if holds else f"{text} **missed**"
+
+
+def ratio(peer: float, ours: float, target: float) -> str:
+    return judged(f"{peer / ours:.1f}x", peer / ours >= target)
