@@ -16,7 +16,8 @@ namespace {
 class Column {
  public:
   Column(Dwarf_Frame* row, unsigned number) {
-    readable_ = dwarf_frame_register(row, static_cast<int>(number), storage_.data(), &operations_, &count_) == 0;
+    readable_ =
+        dwarf_frame_register(row, static_cast<int>(number), storage_.data(), &operations_, &count_) == 0;
   }
   Column(const Column&) = delete;
 
@@ -48,7 +49,8 @@ Expression copy_expression(std::span<const Dwarf_Op> operations) {
   return expression;
 }
 
-std::optional<Rule> as_offsets(Arch arch, Dwarf_Frame* row, std::span<const Dwarf_Op> cfa, const Column& returns) {
+std::optional<Rule> as_offsets(Arch arch, Dwarf_Frame* row, std::span<const Dwarf_Op> cfa,
+                               const Column& returns) {
   if (cfa.size() != 1 || cfa[0].atom != DW_OP_bregx || cfa[0].number >= Registers::kMax) return std::nullopt;
   const auto cfa_offset = static_cast<int64_t>(cfa[0].number2);
   const bool in_link_register = arch == Arch::Aarch64 && returns.is_empty();
@@ -70,7 +72,8 @@ std::optional<Rule> as_offsets(Arch arch, Dwarf_Frame* row, std::span<const Dwar
     const Column column{row, number};
     if (column.is_empty()) continue;
     const auto offset = column.offset_from_cfa();
-    if (!offset || (*offset - *anchor) % 8 != 0 || !std::in_range<int8_t>((*offset - *anchor) / 8)) return std::nullopt;
+    if (!offset || (*offset - *anchor) % 8 != 0 || !std::in_range<int8_t>((*offset - *anchor) / 8))
+      return std::nullopt;
     rule.saved |= 1U << number;
     rule.slots[used] = static_cast<int8_t>((*offset - *anchor) / 8);
     rule.top_slot = std::max(rule.top_slot, rule.slots[used++]);
@@ -82,7 +85,11 @@ std::optional<Rule> as_offsets(Arch arch, Dwarf_Frame* row, std::span<const Dwar
 
 CfiTable::CfiTable(const elf::ElfFile& file, Source source) : arch_(file.arch()) {
   if (source == Source::EhFrame) {
-    elf_ = file.open_handle();
+    // libdw misses a search table whose section follows .eh_frame, as gold and mold place it, and then
+    // indexes every FDE itself. With the section headers out of its sight it finds the table by its segment.
+    const elf::Section* frames = file.section(".eh_frame");
+    const elf::Section* table = file.section(".eh_frame_hdr");
+    elf_ = file.open_handle(frames == nullptr || table == nullptr || table < frames);
     eh_frame_.reset(dwarf_getcfi_elf(elf_.get()));
     table_ = eh_frame_.get();
   } else if (file.has_debug_section("frame")) {
@@ -91,9 +98,21 @@ CfiTable::CfiTable(const elf::ElfFile& file, Source source) : arch_(file.arch())
 }
 
 std::optional<Rule> CfiTable::rule_at(uint64_t address) {
+  const auto known = rows_.upper_bound(address);
+  if (known != rows_.end() && known->second.start <= address) return known->second.rule;
   Dwarf_Frame* row = nullptr;
   if (table_ == nullptr || dwarf_cfi_addrframe(table_, address, &row) != 0) return std::nullopt;
   const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owned_row{row, std::free};
+  Dwarf_Addr end = 0;
+  dwarf_frame_info(row, nullptr, &end, nullptr);
+  if (known != rows_.end() && known->first == end) {
+    known->second.start = address;
+    return known->second.rule;
+  }
+  return rows_.insert_or_assign(known, end, Row{address, to_rule(row)})->second.rule;
+}
+
+Rule CfiTable::to_rule(Dwarf_Frame* row) {
   bool is_signal_frame = false;
   const int return_column = dwarf_frame_info(row, nullptr, nullptr, &is_signal_frame);
   Dwarf_Op* cfa = nullptr;
@@ -104,7 +123,7 @@ std::optional<Rule> CfiTable::rule_at(uint64_t address) {
   if (returns.is_undefined()) return Rule::stop(StackEnd::Root);
 
   const bool is_usual = !is_signal_frame && (arch_ != Arch::Aarch64 || return_column == kLinkRegister);
-  if (auto rule = is_usual ? as_offsets(arch_, row, {cfa, cfa_size}, returns) : std::nullopt) return rule;
+  if (auto rule = is_usual ? as_offsets(arch_, row, {cfa, cfa_size}, returns) : std::nullopt) return *rule;
   GeneralRule& general = general_rules_.emplace_back();
   general.cfa = copy_expression({cfa, cfa_size});
   general.return_address = returns.is_empty() ? Expression{{DW_OP_regx, static_cast<uint64_t>(return_column)}}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <deque>
 
 #include "dwarf_handle.h"
@@ -19,12 +21,20 @@ class CfiTable {
   std::optional<Rule> rule_at(uint64_t address);
 
  private:
+  struct Row {
+    uint64_t start = 0;
+    Rule rule;
+  };
+  Rule to_rule(Dwarf_Frame* row);
+
   Arch arch_;
   elf::ElfHandle elf_;
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_{nullptr, dwarf_cfi_end};
   std::optional<DwarfHandle> dwarf_;
   Dwarf_CFI* table_ = nullptr;
   std::deque<GeneralRule> general_rules_;
+  // By end. libdw gets a row's start wrong after DW_CFA_restore_state, so it is the lowest address asked for.
+  absl::btree_map<uint64_t, Row> rows_;
 };
 
 }  // namespace scorch::unwind

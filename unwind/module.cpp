@@ -132,7 +132,7 @@ Module::~Module() = default;
 const std::string& Module::path() const { return state_->files.path(); }
 bool Module::is_jit() const { return state_->jit_arch.has_value(); }
 const elf::ElfFile* Module::binary() { return state_->files.binary(); }
-const std::string& Module::problem() const { return state_->files.problem(); }
+std::string Module::problem() const { return state_->files.problem(); }
 Module::Files& Module::files() { return state_->files; }
 
 Site& Module::site(elf::FileOffset offset, bool is_return_address) {
@@ -152,6 +152,12 @@ Site& Module::site(elf::FileOffset offset, bool is_return_address) {
     site.follows_call = false;
   }
   return site;
+}
+
+void Module::prepare_names() {
+  if (binary() == nullptr) return;
+  files().debug_info();
+  files().symbols();
 }
 
 std::vector<InlineChain> Module::name(std::span<const uint64_t> addresses) {

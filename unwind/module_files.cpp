@@ -4,17 +4,23 @@ namespace scorch::unwind {
 
 template <class Part, class Make>
 Part* Module::Files::get(Lazy<Part>& lazy, std::string_view failure, Make make) {
-  if (!std::exchange(lazy.tried, true)) {
+  std::call_once(lazy.tried, [&] {
     try {
       make(lazy.part);
     } catch (const Error& error) {
       note_problem(std::string(failure) + error.what());
     }
-  }
+  });
   return lazy.part ? &*lazy.part : nullptr;
 }
 
+std::string Module::Files::problem() const {
+  const std::lock_guard lock{problem_mutex_};
+  return problem_;
+}
+
 void Module::Files::note_problem(std::string problem) {
+  const std::lock_guard lock{problem_mutex_};
   if (problem_.empty()) problem_ = std::move(problem);
 }
 
@@ -26,7 +32,8 @@ const elf::ElfFile* Module::Files::binary() {
 
 const elf::ElfFile* Module::Files::debug_file() {
   return get(debug_file_, "its debug file could not be had: ", [&](auto& part) {
-    if (search_ != nullptr && !binary()->has_debug_section("info")) part = elf::find_debug_file(*binary(), path_, *search_);
+    if (search_ != nullptr && !binary()->has_debug_section("info"))
+      part = elf::find_debug_file(*binary(), path_, *search_);
   });
 }
 
@@ -34,7 +41,8 @@ const elf::SymbolIndex* Module::Files::symbols() {
   return get(symbols_, "its symbols are corrupt: ", [&](auto& part) {
     const elf::ElfFile* more = debug_file();
     if (more == nullptr) {
-      more = get(mini_debug_info_, "its symbols are corrupt: ", [&](auto& mini) { mini = elf::mini_debug_info(*binary()); });
+      more = get(mini_debug_info_,
+                 "its symbols are corrupt: ", [&](auto& mini) { mini = elf::mini_debug_info(*binary()); });
     }
     part.emplace(*binary(), std::span{more, more != nullptr ? size_t{1} : 0});
   });
@@ -64,10 +72,12 @@ CodeTracer* Module::Files::tracer() {
 }
 
 DebugInfo* Module::Files::debug_info() {
-  return get(debug_info_, "its debug info cannot be read, so lines and inlined frames are missing: ", [&](auto& part) {
-    const elf::ElfFile* holder = debug_file() != nullptr ? debug_file() : binary();
-    if (search_ != nullptr && holder->has_debug_section("info")) part.emplace(*holder, elf::find_dwz_file(*holder, path_, *search_));
-  });
+  return get(debug_info_,
+             "its debug info cannot be read, so lines and inlined frames are missing: ", [&](auto& part) {
+               const elf::ElfFile* holder = debug_file() != nullptr ? debug_file() : binary();
+               if (search_ != nullptr && holder->has_debug_section("info"))
+                 part.emplace(*holder, elf::find_dwz_file(*holder, path_, *search_));
+             });
 }
 
 const elf::Symbol* Module::Files::symbol_at(uint64_t address) {

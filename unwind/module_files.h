@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "cfi.h"
 #include "code_tracer.h"
 #include "debug_info.h"
@@ -11,14 +13,14 @@
 namespace scorch::unwind {
 
 // The files and tables of a module, each opened when first asked for. Null means that there is none, or that
-// it is broken, which problem() then tells. All but binary() need a binary.
+// it is broken, which problem() then tells. All but binary() need a binary. Any thread may ask for a part.
 class Module::Files {
  public:
   Files(std::string path, std::function<elf::ElfFile()> open, const elf::SearchPaths* search)
       : path_(std::move(path)), open_(std::move(open)), search_(search) {}
 
   const std::string& path() const { return path_; }
-  const std::string& problem() const { return problem_; }
+  std::string problem() const;
   void note_problem(std::string problem);
 
   const elf::ElfFile* binary();
@@ -37,7 +39,7 @@ class Module::Files {
   template <class Part>
   struct Lazy {
     std::optional<Part> part;
-    bool tried = false;
+    std::once_flag tried;
   };
   template <class Part, class Make>
   Part* get(Lazy<Part>& lazy, std::string_view failure, Make make);
@@ -47,6 +49,7 @@ class Module::Files {
   std::string path_;
   std::function<elf::ElfFile()> open_;
   const elf::SearchPaths* search_;
+  mutable std::mutex problem_mutex_;
   std::string problem_;
   Lazy<elf::ElfFile> binary_, debug_file_, mini_debug_info_;
   Lazy<elf::SymbolIndex> symbols_;

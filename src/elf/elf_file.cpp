@@ -96,11 +96,13 @@ ElfFile::ElfFile(Bytes image, std::shared_ptr<const void> owner) : owner_(std::m
   }
 }
 
-ElfHandle ElfFile::open_handle() const {
+ElfHandle ElfFile::open_handle(bool with_sections) const {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   if (image_.size() < sizeof(Elf64_Ehdr) || !as_text(image_).starts_with(ELFMAG)) return nullptr;
+  uint64_t size = image_.size();
+  if (!with_sections) size = std::min(size, ByteCursor(image_).read<Elf64_Ehdr>().e_shoff);
   // libelf writes to the image only to decompress a section, and is never asked to.
-  return ElfHandle{elf_memory(const_cast<char*>(as_text(image_).data()), image_.size())};
+  return ElfHandle{elf_memory(const_cast<char*>(as_text(image_).data()), size)};
 }
 
 const Section* ElfFile::section(std::string_view name) const {

@@ -61,8 +61,8 @@ unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::s
     known.module.emplace(
         known.file.path, [this, &known] { return finder_.open(known.file); }, search_ ? &*search_ : nullptr);
     files_[&*known.module] = &known.file;
+    if (pinned_ != nullptr) known.file.pinned = pinned_->file(mapping);
   }
-  if (!known.file.pinned && pinned_ != nullptr) known.file.pinned = pinned_->file(mapping);
   return &*known.module;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frame_namer.h"
+#include "name_prefetcher.h"
 #include "sample_unwinder.h"
 #include "scorch/base/error.h"
 #include "time_ledger.h"
@@ -114,6 +115,7 @@ class Resolver::State final : private TimeLedger::Book {
   ResolveOptions options_;
   capture::Session session_;
   ProcessTable processes_;
+  NamePrefetcher prefetcher_;
   KernelNames kernel_;
   std::optional<SampleUnwinder> unwinder_;
   std::optional<Draft> draft_{std::in_place};
@@ -168,6 +170,7 @@ void Resolver::State::locate(const capture::Sample& sample, const UserStack& use
                                         .jit = jit,
                                         .jit_function = function}));
     } else {
+      prefetcher_.add(*site.module);
       path_.push_back(inferred ? locations.intern({.inferred = true, .address = site.address, .site = &site})
                                : locations.intern(site));
     }
@@ -216,6 +219,7 @@ void Resolver::State::expand_stacks(Draft& draft) {
   Table<StackId, StackNode> tree = std::move(draft.tree->profile().stacks);
   draft.tree.reset();
   const auto runs = name_locations(draft.locations, processes_, kernel_, draft.builder, missing_);
+  prefetcher_.stop();
   Profile& profile = draft.builder.profile();
   size_t node_count = 1;
   for (auto node = tree.begin() + 1; node != tree.end(); ++node)

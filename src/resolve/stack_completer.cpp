@@ -7,6 +7,7 @@
 #include "live_stack.h"
 #include "process_table.h"
 #include "scorch/base/clock.h"
+#include "stack_sieve.h"
 
 namespace scorch {
 namespace {
@@ -62,27 +63,32 @@ class StackCompleter::State {
     const auto holds_root = [&] {
       return copy.has_word(history.root_slot) && copy.word(history.root_slot) == history.root_word;
     };
+    const unwind::AddressSpace& space = processes_.process(sample.task.pid).space;
     // A shallow stack is walked once, to learn where it ends.
     if (!holds_root()) {
-      const unwind::AddressSpace& space = processes_.process(sample.task.pid).space;
       Registers registers = *sample.registers;
       frames_.clear();
       const StackEnd end = walker_.walk(space, registers, copy, frames_);
-      if (end == StackEnd::SnapshotExhausted && complete(sample, copy, space, registers, history))
+      if (end == StackEnd::SnapshotExhausted && complete(sample, copy, space, registers, history)) {
         sample.user_chain = chain_;
+        sample.stack = sieve_.sift(copy, space, copy.base, top_of(frames_, registers), UINT64_MAX);
+      }
       if (end != StackEnd::Root || !copy.has_word(frames_.back().return_slot)) return sample;
       history.root_slot = frames_.back().return_slot;
       history.root_word = copy.word(history.root_slot);
       history.top = top_of(frames_, registers);
     }
-    sample.stack = sample.stack.first(std::min<uint64_t>(history.top - copy.base, sample.stack.size()));
+    const Bytes live = copy.bytes.first(std::min<uint64_t>(history.top - copy.base, copy.bytes.size()));
+    sample.stack = sieve_.sift({copy.base, live}, space, copy.base, history.top, history.root_slot);
     return sample;
   }
 
   static uint64_t top_of(const WalkedStack& frames, const Registers& at_root) {
+    // On aarch64, saved registers lie above the return address.
+    constexpr uint64_t kSavedRegisterBytes = 128;
     uint64_t top = at_root.value[sp_register(kHostArch)];
     // A signal stack may lie above the thread's own.
-    for (const WalkedFrame& frame : frames) top = std::max(top, frame.return_slot + 256);
+    for (const WalkedFrame& frame : frames) top = std::max(top, frame.return_slot + kSavedRegisterBytes);
     return top;
   }
 
@@ -148,6 +154,7 @@ class StackCompleter::State {
   ProcessTable processes_;
   unwind::Walker walker_{kHostArch};
   LiveStack live_;
+  StackSieve sieve_;
   absl::flat_hash_map<int32_t, StackHistory> histories_;
   // For each place where copies end: the recent share of readings that did not last.
   absl::flat_hash_map<const unwind::Site*, float> restlessness_;

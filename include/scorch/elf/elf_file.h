@@ -68,7 +68,7 @@ class ElfFile {
   Bytes bytes_at(ImageAddr address) const;
 
   // A libelf handle for one thread. It borrows the image.
-  ElfHandle open_handle() const;
+  ElfHandle open_handle(bool with_sections = true) const;
 
  private:
   std::shared_ptr<const void> owner_;

@@ -7,8 +7,9 @@
 
 namespace scorch {
 
-// Stands between a live sampler and its sink. It trims each stack copy to its live bytes, and where a copy
-// stops short of the root, reads the outer frames from the running process into Sample::user_chain.
+// Stands between a live sampler and its sink. It trims each stack copy to the words that unwinding can need,
+// and where a copy stops short of the root, reads the outer frames from the running process into
+// Sample::user_chain.
 class StackCompleter final : public capture::RecordSink {
  public:
   // Both are borrowed.

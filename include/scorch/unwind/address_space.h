@@ -26,6 +26,8 @@ class AddressSpace {
   void map(const MappedCode& code);
   const MappedCode* find(RuntimeAddr address) const;
 
+  std::span<const MappedCode> mappings() const { return mappings_; }
+
   // Spaces with equal versions have equal mappings.
   uint64_t version() const { return version_; }
 

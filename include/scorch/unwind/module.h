@@ -48,13 +48,16 @@ class Module {
   bool is_jit() const;
   // Null if it is missing.
   const elf::ElfFile* binary();
-  const std::string& problem() const;
+  std::string problem() const;
 
   // For JIT code the offset is the run-time address. The site lives as long as the module.
   Site& site(elf::FileOffset offset, bool is_return_address);
 
   // One chain for each of the sites' addresses, which are sorted. The text lives as long as the module.
   std::vector<InlineChain> name(std::span<const uint64_t> addresses);
+
+  // Does the part of name() that needs no addresses. It alone may run beside the other methods.
+  void prepare_names();
 
   class Files;
   Files& files();
