@@ -27,7 +27,7 @@ std::string why_refused(const perf_event_attr& attr, int error) {
   static const bool no_core_pmu = perf::Pmus{}.cores().empty();
   if (on_core && no_core_pmu) return std::string{perf::kNoCorePmu};
   if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV)
-    return is_software(attr) ? "this kernel has no such event" : "this CPU has no such event";
+    return std::string{is_software(attr) ? "this kernel has no such event" : perf::kNoSuchEvent};
   return "the kernel refused it: " + errno_text(error);
 }
 

@@ -211,8 +211,8 @@ std::vector<perf::ModelEvent> Definitions::find(const std::string& name) {
   } else if (const auto terms = libpfm_terms(name)) {
     found.push_back({"cpu", *terms});
   } else if (tables().is_another_cpus_event(name)) {
-    found.push_back({.unsupported = std::string{pmus_.cores().empty() ? perf::kNoCorePmu
-                                                                      : "this CPU has no such event"}});
+    found.push_back(
+        {.unsupported = std::string{pmus_.cores().empty() ? perf::kNoCorePmu : perf::kNoSuchEvent}});
   }
   return found;
 }

@@ -27,8 +27,10 @@ Remark remark_of(const MetricValue& result) {
   const Metric& metric = *result.metric;
   Remark remark{metric.unit.empty() ? metric.label() : metric.unit + "  " + metric.label(), result.value,
                 decimals_for(result.value.value_or(0))};
-  if (!result.value)
-    remark.problem = result.lacking.empty() ? "divides by zero" : "lacks " + comma_list(result.lacking);
+  if (!result.value && result.lacking.empty()) remark.problem = "divides by zero";
+  // Without commas, so that a script which splits at them still finds its columns.
+  for (const std::string& name : result.lacking)
+    remark.problem += (remark.problem.empty() ? "lacks " : " and ") + name;
   return remark;
 }
 

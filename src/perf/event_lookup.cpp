@@ -40,6 +40,18 @@ Encoding hybrid_encoding(const GenericEvent& event, const Pmu& pmu) {
   return encoding_of(event.type, event.config | uint64_t{pmu.type} << 32, &pmu);
 }
 
+// Arm's driver opens any number, and one that the core lacks counts a false 0. But for the architecture's
+// common events, sysfs lists just those that the core has.
+bool arm_core_lacks(const Pmu& pmu, uint64_t config) {
+  constexpr uint64_t kCommonEvents = 0x40;
+  if (!pmu.name.starts_with("armv") || config >= kCommonEvents) return false;
+  const std::vector<std::string> names = pmu.event_names();
+  return std::none_of(names.begin(), names.end(), [&](const std::string& name) {
+    const std::string terms = pmu.read("events", name).value_or("");
+    return parse_integer<uint64_t>(terms.substr(terms.find('x') + 1), 16) == config;  // "event=0x0017"
+  });
+}
+
 [[noreturn]] void reject_term(const Pmu& pmu, const std::string& name) {
   std::vector<std::string> known = pmu.event_names();
   for (std::string& term : folder_entries(pmu.folder + "/format")) known.push_back(std::move(term));
@@ -136,7 +148,12 @@ std::optional<Event> EventLookup::from_model(const std::string& name) {
     if (!event) event = Event{.scale = known.scale, .unit = known.unit};
     event->unsupported = known.unsupported.empty() ? missing_pmu(known.pmu) : known.unsupported;
     for (const Pmu& pmu : pmus_.all()) {
-      if (known.unsupported.empty() && pmu.answers_to(known.pmu)) add_encoding(*event, pmu, known.terms);
+      if (!known.unsupported.empty() || !pmu.answers_to(known.pmu)) continue;
+      add_encoding(*event, pmu, known.terms);
+      if (arm_core_lacks(pmu, event->encodings.back().attr.config)) {
+        event->encodings.pop_back();
+        event->unsupported = kNoSuchEvent;
+      }
     }
   }
   return event;

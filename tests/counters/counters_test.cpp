@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "scorch/base/clock.h"
+#include "scorch/base/files.h"
 #include "scorch/counters/run_totals.h"
 #include "scorch/perf/targets.h"
 #include "support/run.h"
@@ -89,7 +90,6 @@ TEST(Library, CountsTheRestBesideAnEventThatIsMissing) {
 [[noreturn]] void check_switches_without_privilege() {
   constexpr uid_t kNobody = 65534;
   if (test::is_root() && (::setuid(kNobody) != 0 || ::prctl(PR_SET_DUMPABLE, 1) != 0)) std::abort();
-  if (!test::perf_refusal().empty()) ::_exit(0);
   cpu_set_t allowed;
   ::sched_getaffinity(0, sizeof allowed, &allowed);
   CounterGroup counters{"cs,migrations"};
@@ -117,6 +117,8 @@ TEST(Library, CountsTheRestBesideAnEventThatIsMissing) {
 
 TEST(Library, CountsSwitchesAndMigrationsWithoutPrivilege) {
   SKIP_WITHOUT_PERF();
+  if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid").value()) > 2)
+    GTEST_SKIP() << "ordinary users may not count here";
   EXPECT_EXIT(check_switches_without_privilege(), testing::ExitedWithCode(0), "");
 }
 

@@ -16,6 +16,7 @@ class OneModel : public ModelEvents {
   std::vector<ModelEvent> find(const std::string& name) override {
     if (name == "idq.dsb_uops") return {{"cpu", "event=0x79,umask=8"}};
     if (name == "unc_m_cas_count.rd") return {{"imc", "event=4,umask=3"}};
+    if (name == "br_retired") return {{"cpu", "event=0x21"}};
     return {};
   }
   std::vector<std::string> names() override { return {"idq.dsb_uops"}; }
@@ -137,6 +138,13 @@ TEST_F(EventParser, CountsOnEachCoreOfAHybridCpu) {
   EXPECT_TRUE(one("cpu_atom/cycles/").some_cores_only);
   EXPECT_FALSE(one("cycles").some_cores_only);
   EXPECT_THAT(one("cycles").encodings[0].cpus, ElementsAre(4, 5, 6, 7));
+}
+
+TEST_F(EventParser, RefusesACommonArmEventThatTheCoreLacks) {
+  sysfs.add_pmu("armv8_pmuv3_0", "type=8 cpus=0-3 format/event=config:0-15 events/inst_retired=event=0x0008");
+  EXPECT_EQ(one("br_retired").unsupported, kNoSuchEvent);
+  sysfs.add_pmu("armv8_pmuv3_0", "events/other_name=event=0x0021");
+  EXPECT_EQ(codes("br_retired"), "8:21");
 }
 
 TEST_F(EventParser, FindsTracepoints) {

@@ -46,6 +46,7 @@ class Pmus {
 
 inline constexpr std::string_view kNoCorePmu =
     "this machine has no hardware counters (as in a VM without a PMU)";
+inline constexpr std::string_view kNoSuchEvent = "this CPU has no such event";
 inline constexpr std::string_view kNoTracefs =
     "tracepoints need tracefs mounted at /sys/kernel/tracing, and the right to read it (root)";
 
