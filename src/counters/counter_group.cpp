@@ -39,17 +39,21 @@ class CounterGroup::State {
   explicit State(std::string_view events)
       : set(with_loose_events_grouped(events), {.threads = {static_cast<pid_t>(::syscall(SYS_gettid))}}) {}
 
+  // A forked child shares the events, so it must not start or stop them, and it lacks the threads and rings.
+  bool is_in_forked_child() const { return ::getpid() != owner_; }
+
   void enter() {
-    if (depth_++ > 0) return;
+    if (depth_++ > 0 || is_in_forked_child()) return;
     entered_ns_ = now_ns();
     set.enable();
   }
   void leave() {
-    if (--depth_ > 0) return;
+    if (--depth_ > 0 || is_in_forked_child()) return;
     set.disable();
     wall_ns_ += now_ns() - entered_ns_;
   }
   void reset() {
+    if (is_in_forked_child()) return;
     start_ = set.read();
     wall_ns_ = 0;
     entered_ns_ = now_ns();
@@ -70,6 +74,7 @@ class CounterGroup::State {
   const counters::Counter& counter(std::string_view name) const { return set.counters()[index_of(name)]; }
 
   counters::Count count(std::string_view name) {
+    if (is_in_forked_child()) fail("only the process that made a CounterGroup can read it");
     if (counter(name).event.tool == perf::ToolEvent::Duration)
       return {static_cast<double>(wall_ns_ + (depth_ > 0 ? now_ns() - entered_ns_ : 0))};
     return set.counts_between(start_, set.read())[index_of(name)];
@@ -78,6 +83,7 @@ class CounterGroup::State {
   counters::CounterSet set;
 
  private:
+  pid_t owner_ = ::getpid();
   counters::Snapshot start_;
   int depth_ = 0;
   uint64_t entered_ns_ = 0;
@@ -93,7 +99,9 @@ CounterGroup::Region::~Region() {
 CounterGroup::CounterGroup(std::string_view events) : state_(std::make_unique<State>(events)) {}
 CounterGroup::CounterGroup(CounterGroup&&) noexcept = default;
 CounterGroup& CounterGroup::operator=(CounterGroup&&) noexcept = default;
-CounterGroup::~CounterGroup() = default;
+CounterGroup::~CounterGroup() {
+  if (state_ && state_->is_in_forked_child()) static_cast<void>(state_.release());
+}
 
 CounterGroup::Region CounterGroup::measure() { return Region{*state_}; }
 void CounterGroup::reset() { state_->reset(); }

@@ -1,7 +1,9 @@
-#include <algorithm>
-#include <cmath>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
-#include "scorch/base/json_writer.h"
+#include <algorithm>
+#include <utility>
+
 #include "scorch/base/text.h"
 #include "scorch/metrics/stat_table.h"
 
@@ -23,10 +25,11 @@ std::string label_of(const Remark& remark) {
 }
 
 std::string json_string(std::string_view text) {
-  Output out;
-  JsonWriter json{out};
-  json.object([&] { json.field("", text); });
-  return out.text().substr(4, out.text().size() - 5);  // without {"": and }
+  const std::string valid = valid_utf8(text);
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer<rapidjson::StringBuffer>{buffer}.String(valid.data(),
+                                                            static_cast<rapidjson::SizeType>(valid.size()));
+  return buffer.GetString();
 }
 
 // Under --metric-only without -M, the derived columns are the metrics. Rates need their event's name.

@@ -50,13 +50,17 @@ std::string_view without_uncore(std::string_view name) {
 }  // namespace
 
 std::optional<std::string> Pmu::read(std::string_view subfolder, std::string_view file) const {
-  const std::string parent = formatted("{}/{}/", folder, subfolder);
-  const std::string wanted = lower_case(file);
-  for (const std::string& entry : folder_entries(parent)) {
-    if (lower_case(entry) != wanted) continue;
-    if (const auto text = read_file(parent + entry)) return std::string{trim(*text)};
+  auto listing = listings.find(subfolder);
+  if (listing == listings.end()) {
+    listing = listings.try_emplace(std::string{subfolder}).first;
+    for (const std::string& entry : folder_entries(formatted("{}/{}", folder, subfolder)))
+      listing->second[lower_case(entry)] = entry;
   }
-  return std::nullopt;
+  const auto entry = listing->second.find(lower_case(file));
+  if (entry == listing->second.end()) return std::nullopt;
+  const auto text = read_file(formatted("{}/{}/{}", folder, subfolder, entry->second));
+  if (!text) return std::nullopt;
+  return std::string{trim(*text)};
 }
 
 std::vector<std::string> Pmu::event_names() const {

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <thread>
 
@@ -71,6 +72,21 @@ TEST(Library, CountsOnlyInsideRegions) {
   counters.reset();
   EXPECT_EQ(counters.value("page-faults"), 0);
   EXPECT_EQ(counters.value("duration_time"), 0);
+}
+
+TEST(Library, KeepsCountingWhenAForkedChildLeavesTheRegion) {
+  SKIP_WITHOUT_PERF();
+  std::optional<CounterGroup> counters{std::in_place, "page-faults,cs"};
+  std::optional<CounterGroup::Region> region{counters->measure()};
+  const pid_t child = ::fork();
+  if (child == 0) {
+    region.reset();
+    counters.reset();
+    ::_exit(0);
+  }
+  ::waitpid(child, nullptr, 0);
+  touch_pages(1000);
+  EXPECT_GE(counters->value("page-faults"), 1000);
 }
 
 TEST(Library, CountsTheRestBesideAnEventThatIsMissing) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ struct Pmu {
   std::vector<int> cpus;  // empty for all
   bool is_core = false;
   bool cpu_wide_only = false;
+  // Of each subfolder, by lower-case name. Metrics ask hundreds of PMUs about hundreds of names.
+  mutable std::map<std::string, std::map<std::string, std::string>, std::less<>> listings;
 
   // The trimmed text of a file such as "format/umask"; its last part may be in any letter case.
   std::optional<std::string> read(std::string_view subfolder, std::string_view file) const;
