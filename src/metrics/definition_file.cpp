@@ -143,7 +143,7 @@ std::vector<Entry> parse_entries(std::string_view json) {
     return entries;
   }
   for (const char* key : {"Events", "Metrics"}) {
-    if (const auto list = document.FindMember(key); list != document.MemberEnd()) add_all(list->value);
+    if (document.HasMember(key)) add_all(document[key]);
   }
   if (document.HasMember("MetricName") || document.HasMember("EventName"))
     entries.push_back(entry_from(document));
