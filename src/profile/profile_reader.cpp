@@ -57,15 +57,31 @@ void decode_rows(Bytes frame, std::span<Row> rows, const Bounds& bounds) {
 }
 
 void decode_strings(const std::vector<Section>& sections, StringTable& strings) {
-  size_t total_bytes = 0;
   for (const Section& section : sections) {
     if (section.tag != Tag::Strings) continue;
     const std::string content = decompress(section.frame);
-    if ((total_bytes += content.size()) > kMaxStringBytes) damaged("its names are too large");
     ByteCursor lengths(as_bytes(content));
     ByteCursor text = lengths;
     for (size_t row = 0; row < section.rows; ++row) text.varint();
     for (size_t row = 0; row < section.rows; ++row) strings.add(as_text(text.take(lengths.varint())));
+  }
+}
+
+// Refuses what would be slow or large to decode, from the directory and the frames' headers alone.
+void check_sizes(const std::vector<Section>& sections) {
+  // Strings are distinct, so each takes bits of its own however well they compress.
+  constexpr size_t kMaxStringsPerByte = 64;
+  size_t string_bytes = 0;
+  for (const auto& [tag, rows, frame] : sections) {
+    if (tag == Tag::Strings) {
+      if ((string_bytes += content_size(frame)) > kMaxStringBytes) damaged("its names are too large");
+      if (rows > frame.size() * kMaxStringsPerByte) damaged("its names repeat");
+    } else if (tag >= Tag::Modules && tag <= Tag::Samples) {
+      if (rows > kMaxSectionRows) {
+        damaged(formatted("a section has {} rows, and the limit is {}", rows, kMaxSectionRows));
+      }
+      if (content_size(frame) > rows * kMaxRowBytes) damaged("a section is too large for its rows");
+    }
   }
 }
 
@@ -103,6 +119,7 @@ void check_order(const Profile& profile) {
 Profile decode_profile(const std::vector<Section>& sections) {
   Profile profile;
   if (sections.empty() || sections.front().tag != Tag::Run) damaged("it does not describe its run");
+  check_sizes(sections);
   const std::string run = decompress(sections.front().frame);
   RunDecoder decoder{ByteCursor(as_bytes(run))};
   visit_run(decoder, profile);
@@ -122,9 +139,6 @@ Profile decode_profile(const std::vector<Section>& sections) {
     table.resize(first);
     for (const Section& section : sections) {
       if (section.tag != tag) continue;
-      if (section.rows > kMaxSectionRows) {
-        damaged(formatted("a section has {} rows, and the limit is {}", section.rows, kMaxSectionRows));
-      }
       table.resize(table.size() + section.rows);
       const auto rows = std::span(table.data(), table.size()).last(section.rows);
       jobs.emplace_back([&section, &bounds, rows] { decode_rows(section.frame, rows, bounds); });

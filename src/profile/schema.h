@@ -11,7 +11,9 @@
 namespace scorch::profile_file {
 
 inline constexpr size_t kMaxRows = size_t{1} << 28;
-inline constexpr size_t kMaxSectionRows = size_t{1} << 16;  // of a table of columns
+// For sections of columns. A row takes a few bytes; the rest is room for columns to come.
+inline constexpr size_t kMaxSectionRows = size_t{1} << 16;
+inline constexpr size_t kMaxRowBytes = 256;
 inline constexpr size_t kMaxStringBytes = size_t{1} << 32;
 inline constexpr size_t kMaxListItems = size_t{1} << 20;
 inline constexpr uint64_t kMaxDecimals = 18;

@@ -11,16 +11,6 @@ namespace {
 
 constexpr size_t kMaxSections = size_t{1} << 20;
 
-size_t content_size(Bytes frame) {
-  // The library's "unknown" and "error" are huge values too.
-  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  // No zstd block of 4 bytes or more holds over 128 kB.
-  if (size > kMaxSectionBytes || size > frame.size() * (ZSTD_BLOCKSIZE_MAX / 4)) {
-    damaged("a section's size is wrong");
-  }
-  return size;
-}
-
 Bytes take_frame(ByteCursor& file) {
   const size_t size = ZSTD_findFrameCompressedSize(file.rest().data(), file.remaining());
   if (ZSTD_isError(size)) damaged(formatted("it is cut short or unreadable from byte {}", file.offset()));
@@ -45,6 +35,16 @@ std::string compress(std::string_view content) {
       ZSTD_compress2(context.get(), frame.data(), frame.size(), content.data(), content.size());
   if (ZSTD_isError(size)) fail("cannot compress the profile: {}", ZSTD_getErrorName(size));
   return frame.substr(0, size);
+}
+
+size_t content_size(Bytes frame) {
+  // The library's "unknown" and "error" are huge values too.
+  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  // No zstd block of 4 bytes or more holds over 128 kB.
+  if (size > kMaxSectionBytes || size > frame.size() * (ZSTD_BLOCKSIZE_MAX / 4)) {
+    damaged("a section's size is wrong");
+  }
+  return size;
 }
 
 std::string decompress(Bytes frame) {

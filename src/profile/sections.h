@@ -25,6 +25,7 @@ struct Section {
 };
 
 std::string compress(std::string_view content);
+size_t content_size(Bytes frame);
 std::string decompress(Bytes frame);
 
 void write_sections(std::span<const Section> sections, Output& out);

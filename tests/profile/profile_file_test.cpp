@@ -115,17 +115,20 @@ TEST(ProfileFile, SpendsNoMemoryOnRowsThatAreOnlyClaimed) {
     ::getrusage(RUSAGE_SELF, &usage);
     return usage.ru_maxrss;
   };
-  const auto claiming = [&](size_t count, size_t rows) {
-    const std::string zeros = compress(std::string(rows, '\0'));
+  const auto claiming = [&](Tag tag, size_t count, size_t rows, size_t bytes) {
+    const std::string zeros = compress(std::string(bytes, '\0'));
     std::vector<Section> sections = read_sections(as_bytes(empty));
-    sections.insert(sections.end(), count, {Tag::Samples, rows, as_bytes(zeros)});
+    sections.insert(sections.end(), count, {tag, rows, as_bytes(zeros)});
     Output out;
     write_sections(sections, out);
     return out.text();
   };
   const long before_kb = peak_kb();
-  EXPECT_THAT(refusal_of(claiming(64, 1 << 20)), HasSubstr("the limit is 65536"));
-  EXPECT_THAT(refusal_of(claiming(4096, 1 << 14)), HasSubstr("damaged"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Samples, 64, 1 << 20, 1 << 20)), HasSubstr("the limit is 65536"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Samples, 4096, 1 << 14, 1 << 17)), HasSubstr("out of range"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Frames, 64, 1, 1 << 20)), HasSubstr("too large for its rows"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Strings, 256, 1 << 20, 1 << 20)), HasSubstr("names repeat"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Strings, 4097, 1, 1 << 20)), HasSubstr("names are too large"));
   EXPECT_LT(peak_kb() - before_kb, 1'000'000) << "the rows claimed would take over 2 GB";
 }
 
