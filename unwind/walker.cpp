@@ -1,5 +1,7 @@
 #include "scorch/unwind/walker.h"
 
+#include <dwarf.h>
+
 #include "step.h"
 
 namespace scorch::unwind {
@@ -7,12 +9,21 @@ namespace {
 
 constexpr unsigned kCacheBits = 13;
 
-bool next_is_return_address(const WalkedStack& frames) { return !frames.empty() && !frames.back().site->rule.interrupted_caller; }
+bool next_is_return_address(const WalkedStack& frames) {
+  return !frames.empty() && !frames.back().site->rule.interrupted_caller;
+}
 
 // A register that holds no frame pointer can point anywhere, and that is not a lack of stack memory.
 bool is_wild_guess(Arch arch, const Rule& rule, const Registers& registers) {
   constexpr uint64_t kLargestFrame = 1 << 20;
-  return rule.guessed && lowest_address_needed(arch, rule, registers) - registers.value[sp_register(arch)] > kLargestFrame;
+  return rule.guessed &&
+         lowest_address_needed(arch, rule, registers) - registers.value[sp_register(arch)] > kLargestFrame;
+}
+
+bool keeps_cfa_in_red_zone(const Rule& rule) {
+  if (rule.kind != Rule::Kind::General || rule.general->cfa.size() < 2) return false;
+  const Expression& cfa = rule.general->cfa;
+  return cfa[0].code == DW_OP_breg7 && static_cast<int64_t>(cfa[0].operand) < 0 && cfa[1].code == DW_OP_deref;
 }
 
 }  // namespace
@@ -22,12 +33,34 @@ Walker::Walker(Arch arch) : arch_(arch), cache_(size_t{1} << kCacheBits) {}
 inline Site* Walker::site_at(const AddressSpace& space, uint64_t pc, bool is_return_address) {
   const uint64_t context = space.version() * 2 + (is_return_address ? 1 : 0);
   CachedSite& cached = cache_[(pc * 0x9e3779b97f4a7c15) >> (64 - kCacheBits)];
-  if (cached.pc == pc && cached.context == context) [[likely]] return cached.site;
+  if (cached.pc == pc && cached.context == context) [[likely]]
+    return cached.site;
   // A call that never returns can end its function, leaving the return address in the next one.
   const RuntimeAddr address{is_return_address ? pc - 1 : pc};
   const MappedCode* code = space.find(address);
-  cached = {pc, context, code != nullptr ? &code->module->site(code->offset_of(address), is_return_address) : nullptr};
+  cached = {pc, context,
+            code != nullptr ? &code->module->site(code->offset_of(address), is_return_address) : nullptr};
   return cached.site;
+}
+
+// OpenSSL's SHA-2 slides its stack pointer, and keeps the old one just below it, where the kernel's copy does
+// not reach. The prologue saved that value in the frame too: it is the first word that leads to a call.
+Step Walker::step_without_red_zone(const AddressSpace& space, const Rule& rule, Registers& registers,
+                                   StackView stack) {
+  constexpr uint64_t kLargestFrame = 8192;
+  const uint64_t sp = registers.value[sp_register(arch_)];
+  for (uint64_t offset = 0; offset < kLargestFrame && stack.has_word(sp + offset); offset += 8) {
+    if (stack.word(sp + offset) - (sp + offset) >= kLargestFrame) continue;
+    GeneralRule moved = *rule.general;
+    moved.cfa[0].operand = offset;
+    Registers caller = registers;
+    const Step tried = step(arch_, {.general = &moved, .kind = Rule::Kind::General}, caller, stack);
+    const Site* site = tried.end ? nullptr : site_at(space, caller.value[pc_register(arch_)], true);
+    if (site == nullptr || !site->follows_call) continue;
+    registers = caller;
+    return tried;
+  }
+  return {StackEnd::BadRule};
 }
 
 StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView stack, WalkedStack& frames) {
@@ -45,9 +78,11 @@ StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView
   for (const Site* site = frames.back().site; frames.size() < kMaxStackDepth;) {
     const Rule& rule = site->rule;
     const uint64_t callee_sp = sp;
-    const Step step = step_inline(arch, rule, registers, stack);
+    Step step = step_inline(arch, rule, registers, stack);
+    if (step.end && keeps_cfa_in_red_zone(rule)) step = step_without_red_zone(space, rule, registers, stack);
     if (step.end) [[unlikely]] {
-      const bool guessed_wrong = *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);
+      const bool guessed_wrong =
+          *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);
       return guessed_wrong ? StackEnd::NoUnwindInfo : *step.end;
     }
     if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
@@ -55,7 +90,7 @@ StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView
     if (rule.guessed && (caller == nullptr || !caller->follows_call)) return StackEnd::NoUnwindInfo;
     // Fibre libraries end a stack with a return address of 0.
     if (caller == nullptr) return pc == 0 && frames.size() > 1 ? StackEnd::Root : StackEnd::NoMapping;
-    frames.push_back({caller, pc, step.return_slot});
+    frames.emplace_back() = {caller, pc, step.return_slot};
     site = caller;
   }
   return StackEnd::DepthLimit;
@@ -67,7 +102,8 @@ StackEnd Walker::follow(const AddressSpace& space, std::span<const uint64_t> cha
     if (site == nullptr) return StackEnd::NoMapping;
     frames.push_back({site, pc});
   }
-  return !frames.empty() && frames.back().site->rule.end == StackEnd::Root ? StackEnd::Root : StackEnd::Unknown;
+  return !frames.empty() && frames.back().site->rule.end == StackEnd::Root ? StackEnd::Root
+                                                                           : StackEnd::Unknown;
 }
 
 }  // namespace scorch::unwind

@@ -10,16 +10,25 @@
 namespace scorch::elf {
 namespace {
 
+constexpr uint8_t kLocalRank = 32;
+
 // Users know a function by its public name: "malloc", not "__GI___libc_malloc".
 uint8_t rank_of(const GElf_Sym& symbol, const char* name) {
   int underscores = 0;
   while (underscores < 3 && name[underscores] == '_') ++underscores;
   const int binding = GELF_ST_BIND(symbol.st_info);
-  return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? 32 : 0) +
+  return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? kLocalRank : 0) +
                               underscores * 4 + (binding == STB_WEAK ? 1 : 0));
 }
 
 constexpr uint8_t kOldVersionRank = 16;
+
+// Public C aliases such as fopen and fopen64 are not rivals: either is better than the name in the source.
+bool is_tie(const Symbol& a, const Symbol& b) {
+  const bool is_public_c = a.rank < kLocalRank && !std::string_view(a.name).starts_with("_Z");
+  const auto unversioned = [](const char* name) { return std::string_view(name, std::strcspn(name, "@")); };
+  return a.start == b.start && a.rank == b.rank && !is_public_c && unversioned(a.name) != unversioned(b.name);
+}
 
 }  // namespace
 
@@ -95,8 +104,7 @@ void SymbolIndex::sort_and_merge() {
   for (const Symbol& symbol : symbols_) {
     if (std::exchange(previous_start, symbol.start) == symbol.start) {
       Symbol& best = merged.back();
-      best.tied = best.tied || (best.start == symbol.start && best.rank == symbol.rank &&
-                                std::strcmp(best.name, symbol.name) != 0);
+      best.tied = best.tied || is_tie(best, symbol);
       continue;
     }
     resume_before(symbol.start);

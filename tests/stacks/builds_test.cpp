@@ -42,7 +42,7 @@ TEST_P(Shapes, GiveTheWholeStackByBothUnwinders) {
       formatted("scorch record --raw -o raw ./shapes-{} {} && scorch resolve -i raw -o scorch.data", compiler,
                 shape.argument));
   EXPECT_SHARE(stacks, shape.stack, 0.95);
-  if (shape.argument == "assembly") return;  // libunwind needs CFI
+  if (shape.argument == "assembly" || shape.argument == "redzone") return;  // beyond libunwind
   const Stacks oracle = run_then_read("scorch resolve -i raw -o scorch.data --unwinder libunwind");
   EXPECT_SHARE(oracle, shape.stack, 0.95);
 }
@@ -56,6 +56,7 @@ INSTANTIATE_TEST_SUITE_P(
                                      Shape{"noreturn", "...;main;ends_in_call;never_returns;leaf;"},
                                      Shape{"prologues", "...;main;churn;..."},
                                      Shape{"assembly", "...;main;calls_assembly;scramble;..."},
+                                     Shape{"redzone", "...;main;slide;"},
                                      Shape{"fork", "...;main;forks;leaf;"},
                                      Shape{"fibre", "...;in_fibre;leaf;"},
                                      Shape{"orphan", "...;worker;leaf;"},

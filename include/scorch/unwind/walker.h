@@ -32,6 +32,8 @@ class Walker {
 
  private:
   Site* site_at(const AddressSpace& space, uint64_t pc, bool is_return_address);
+  Step step_without_red_zone(const AddressSpace& space, const Rule& rule, Registers& registers,
+                             StackView stack);
 
   struct CachedSite {
     uint64_t pc = 0;
@@ -49,7 +51,8 @@ class LibunwindWalker {
   ~LibunwindWalker();
 
   // Gives each frame's pc, leaf first.
-  StackEnd walk(const AddressSpace& space, const Registers& registers, StackView stack, std::vector<uint64_t>& chain);
+  StackEnd walk(const AddressSpace& space, const Registers& registers, StackView stack,
+                std::vector<uint64_t>& chain);
 
  private:
   struct State;
