@@ -151,13 +151,17 @@ TEST_F(Targets, WholeMachineLeavesOutIdleTime) {
   for (const Sample& sample : got.profile.samples) ASSERT_EQ(sample.cpu, 0);
 }
 
-TEST_F(Targets, DelayAndSignalsChooseWhatIsSampled) {
-  Recording got = record("scorch record -e cpu-clock -D 400 -- ./subject light 30 nap 600 heavy 100");
-  EXPECT_EQ(got.ms({"light"}), 0);
-  EXPECT_THAT(got.ms(), AboutMs(100));
-  got = record(
-      "scorch record -e cpu-clock -D -1 -- ./subject light 40 tell-parent 12 nap 100 heavy 100 "
-      "tell-parent 10 nap 100 light 40");
+TEST_F(Targets, DelaySkipsTheStart) {
+  const Recording got = record("scorch record -e cpu-clock -D 300 -- ./subject light 30 nap 600 heavy 100");
+  EXPECT_THAT(got.ms({"heavy"}), AboutMs(100));
+  ASSERT_FALSE(got.profile.samples.empty());
+  EXPECT_GE(got.profile.samples.front().time_ns, 300'000'000U);
+}
+
+TEST_F(Targets, SignalsResumeAndPause) {
+  const Recording got = record(
+      "scorch record -e cpu-clock -D -1 -- ./subject light 40 tell-parent 12 nap 400 heavy 100 "
+      "tell-parent 10 nap 400 light 40");
   EXPECT_EQ(got.ms({"light"}), 0);
   EXPECT_THAT(got.ms(), AboutMs(100));
 }
