@@ -2,11 +2,13 @@
 
 namespace scorch::recorder {
 
-void KernelNamer::load() {
-  if (!symbols_) symbols_ = capture::KernelSymbols::of_this_kernel();
-}
-
-void KernelNamer::write_pending(capture::RecordSink& sink) {
+void KernelNamer::write_pending(capture::RecordSink& sink, Wait wait) {
+  if (pending_.empty()) return;
+  if (!symbols_) {
+    if (!reading_.valid()) reading_ = std::async(std::launch::async, capture::KernelSymbols::of_this_kernel);
+    if (wait == Wait::No && reading_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) return;
+    symbols_ = reading_.get();
+  }
   for (const uint64_t address : pending_) {
     // A caller is looked up one byte before its return address.
     for (const uint64_t wanted : {address, address - 1}) {

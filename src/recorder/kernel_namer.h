@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <future>
 #include <optional>
 #include <unordered_set>
 #include <vector>
@@ -9,9 +10,12 @@
 
 namespace scorch::recorder {
 
-// Supplies the kernel symbols that the samples need. Only load() may run while note() does.
+// Supplies the kernel symbols that the samples need. Reading kallsyms is slow, so a thread of its own does
+// it, and only once an address is waiting for a name.
 class KernelNamer {
  public:
+  enum class Wait : bool { No, Yes };
+
   void note(std::span<const uint64_t> addresses) {
     for (const uint64_t address : addresses) {
       uint64_t& slot = recent_[(address * 0x9e3779b97f4a7c15) >> (64 - kRecentBits)];
@@ -19,15 +23,12 @@ class KernelNamer {
     }
   }
 
-  bool has_pending() const { return !pending_.empty(); }
-  // Reads kallsyms the first time, which is slow.
-  void load();
-  bool is_loaded() const { return symbols_.has_value(); }
-  bool is_hidden() const { return symbols_ && symbols_->empty(); }
-
-  // Writes the symbols of the addresses noted since the last call, unless it has before. Needs load().
-  void write_pending(capture::RecordSink& sink);
+  // Writes the symbols of the addresses noted so far, unless it has before or they are still being read.
+  void write_pending(capture::RecordSink& sink, Wait wait);
   void forget_written();
+
+  bool is_reading() const { return reading_.valid(); }
+  bool is_hidden() const { return symbols_ && symbols_->empty(); }
 
  private:
   static constexpr unsigned kRecentBits = 13;
@@ -35,6 +36,7 @@ class KernelNamer {
   std::array<uint64_t, size_t{1} << kRecentBits> recent_{};
   std::vector<uint64_t> pending_;
   std::unordered_set<uint64_t> written_;  // symbols' starts
+  std::future<capture::KernelSymbols> reading_;
   std::optional<capture::KernelSymbols> symbols_;
 };
 

@@ -70,6 +70,11 @@ class Recorder::State final : private capture::RecordSink {
   }
 
   void end_slice(const std::function<void(const capture::End&)>& job) {
+    // Waiting for kallsyms must not hold up the drainer.
+    while (kernel_.is_reading()) {
+      ::usleep(1000);
+      write_kernel_symbols();
+    }
     std::vector<Total> totals = totals_->read();
     sampler_->hold_sink([&](uint64_t time_ns) {
       job(close_slice(time_ns, std::move(totals)));
@@ -152,12 +157,7 @@ class Recorder::State final : private capture::RecordSink {
 
   // Also brings CPU time up to date, so that a recording that is killed has both.
   void write_kernel_symbols() {
-    bool must_load = false;
-    sampler_->hold_sink([&](uint64_t) {
-      must_load = kernel_.has_pending() && !kernel_.is_loaded();
-      if (!must_load) kernel_.write_pending(*sink_);
-    });
-    if (must_load) kernel_.load();
+    sampler_->hold_sink([this](uint64_t) { kernel_.write_pending(*sink_, KernelNamer::Wait::No); });
   }
 
   RecordResult finish(Wake cause) {
@@ -180,8 +180,7 @@ class Recorder::State final : private capture::RecordSink {
   }
 
   capture::End close_slice(uint64_t time_ns, std::vector<Total> totals) {
-    if (kernel_.has_pending()) kernel_.load();
-    kernel_.write_pending(*sink_);
+    kernel_.write_pending(*sink_, KernelNamer::Wait::Yes);
     const std::vector<Total> earlier = std::exchange(slice_start_totals_, totals);
     for (Total& total : totals) {
       if (total.name == "wall-time") total.value = time_ns - slice_start_ns_;
