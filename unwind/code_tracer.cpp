@@ -33,7 +33,8 @@ class Explorer {
 
   // Gives each path that returns or reaches `goal` to `accept`, until that makes a rule of one.
   template <class Accept>
-  std::optional<GeneralRule> explore(uint64_t start, uint64_t end, uint64_t goal, bool after_call, Accept accept) {
+  std::optional<GeneralRule> explore(uint64_t start, uint64_t end, uint64_t goal, bool after_call,
+                                     Accept accept) {
     constexpr size_t kMaxInstructions = 20'000;
     Path first{.pc = start};
     for (uint32_t number = 0; number < Registers::kMax; ++number) first.registers[number] = {number};
@@ -43,12 +44,15 @@ class Explorer {
     while (!paths.empty()) {
       Path path = std::move(paths.front());
       paths.pop_front();
-      while (seen.size() < kMaxInstructions && (path.pc == goal || (path.pc != end && seen.insert(path.pc).second))) {
+      while (seen.size() < kMaxInstructions &&
+             (path.pc == goal || (path.pc != end && seen.insert(path.pc).second))) {
         if (path.pc == goal) return accept(path);
         const Instruction& instruction = code_.decode(path.pc);
         for (const Effect& effect : instruction.effects) apply(effect, path);
-        path.pc = instruction.flow == Instruction::Flow::Jump ? instruction.destination : path.pc + instruction.size;
-        if (instruction.flow == Instruction::Flow::Next || instruction.flow == Instruction::Flow::Jump) continue;
+        path.pc = instruction.flow == Instruction::Flow::Jump ? instruction.destination
+                                                              : path.pc + instruction.size;
+        if (instruction.flow == Instruction::Flow::Next || instruction.flow == Instruction::Flow::Jump)
+          continue;
         if (instruction.flow == Instruction::Flow::Branch) {
           paths.emplace_front(path).pc = instruction.destination;
           continue;
@@ -68,7 +72,8 @@ class Explorer {
 
   // The address that the value was loaded from, if it is just that.
   std::optional<Value> source_of(Value value) const {
-    return value.term >= Registers::kMax && value.offset == 0 ? loads_[value.term - Registers::kMax] : std::nullopt;
+    return value.term >= Registers::kMax && value.offset == 0 ? loads_[value.term - Registers::kMax]
+                                                              : std::nullopt;
   }
 
   // Empty if the value depends on something unknown.
@@ -76,7 +81,8 @@ class Explorer {
     if (value.term < Registers::kMax) return {{DW_OP_bregx, value.term, value.offset}};
     const std::optional<Value> address = source_of({value.term});
     Expression expression = address ? compute(*address) : Expression{};
-    if (!expression.empty()) expression.insert(expression.end(), {{DW_OP_deref}, {DW_OP_plus_uconst, value.offset}});
+    if (!expression.empty())
+      expression.insert(expression.end(), {{DW_OP_deref}, {DW_OP_plus_uconst, value.offset}});
     return expression;
   }
 
@@ -91,7 +97,8 @@ class Explorer {
   Value new_term(std::optional<Value> loaded_from = std::nullopt) {
     // Pointer chasing never leads to a return address, and would only deepen the expressions.
     const auto is_loaded = [&](Value value) { return source_of({value.term}).has_value(); };
-    if (loaded_from && is_loaded(*loaded_from) && is_loaded(*source_of({loaded_from->term}))) loaded_from.reset();
+    if (loaded_from && is_loaded(*loaded_from) && is_loaded(*source_of({loaded_from->term})))
+      loaded_from.reset();
     loads_.push_back(loaded_from);
     return {static_cast<uint32_t>(Registers::kMax + loads_.size() - 1)};
   }
@@ -99,17 +106,21 @@ class Explorer {
   void return_from_call(Path& path) {
     path.sp_at_call = path.registers[sp_register(arch_)];
     for (unsigned number = 0; number < pc_register(arch_); ++number) {
-      if (number != sp_register(arch_) && ((preserved_registers(arch_) >> number) & 1) == 0) path.registers[number] = new_term();
+      if (number != sp_register(arch_) && ((preserved_registers(arch_) >> number) & 1) == 0)
+        path.registers[number] = new_term();
     }
   }
 
   void apply(const Effect& effect, Path& path) {
     constexpr size_t kMaxStores = 128;
-    const auto read = [&](uint8_t number) { return number == Effect::kNoRegister ? new_term() : path.registers[number]; };
+    const auto read = [&](uint8_t number) {
+      return number == Effect::kNoRegister ? new_term() : path.registers[number];
+    };
     Value value = read(effect.base);
     value.offset = offset_by(value.offset, effect.offset);
     if (effect.kind == Effect::Kind::Load || effect.kind == Effect::Kind::Store) {
-      const auto stored = std::find_if(path.stores.begin(), path.stores.end(), [&](const auto& store) { return store.first == value; });
+      const auto stored = std::find_if(path.stores.begin(), path.stores.end(),
+                                       [&](const auto& store) { return store.first == value; });
       if (effect.kind == Effect::Kind::Load) {
         value = stored != path.stores.end() ? stored->second : new_term(value);
       } else if (stored != path.stores.end()) {
@@ -118,7 +129,8 @@ class Explorer {
         path.stores.emplace_back(value, read(effect.target));
       }
     }
-    if (effect.kind != Effect::Kind::Store && effect.target != Effect::kNoRegister) path.registers[effect.target] = value;
+    if (effect.kind != Effect::Kind::Store && effect.target != Effect::kNoRegister)
+      path.registers[effect.target] = value;
   }
 
   CodeTracer& code_;
@@ -128,7 +140,8 @@ class Explorer {
 
 template <class Visit>
 void for_each_preserved(Arch arch, Visit visit) {
-  for (uint32_t rest = preserved_registers(arch); rest != 0; rest &= rest - 1) visit(static_cast<uint8_t>(std::countr_zero(rest)));
+  for (uint32_t rest = preserved_registers(arch); rest != 0; rest &= rest - 1)
+    visit(static_cast<uint8_t>(std::countr_zero(rest)));
 }
 
 // An expression for the address `term + offset`, from a register that still leads there.
@@ -157,7 +170,9 @@ Expression find_original(const Path& path, Arch arch, uint8_t number) {
 
 CodeTracer::CodeTracer(const elf::ElfFile& binary) : binary_(binary) {
   const Architecture& machine = architecture(binary.arch());
-  if (cs_open(static_cast<cs_arch>(machine.capstone_arch), static_cast<cs_mode>(machine.capstone_mode), &capstone_) != CS_ERR_OK) return;
+  if (cs_open(static_cast<cs_arch>(machine.capstone_arch), static_cast<cs_mode>(machine.capstone_mode),
+              &capstone_) != CS_ERR_OK)
+    return;
   cs_option(capstone_, CS_OPT_DETAIL, CS_OPT_ON);
   scratch_ = cs_malloc(capstone_);
 }
@@ -180,33 +195,62 @@ const Instruction& CodeTracer::decode(uint64_t address) {
   return entry->second;
 }
 
+bool CodeTracer::may_reach(uint64_t from, uint64_t goal) {
+  using enum Instruction::Flow;
+  constexpr size_t kMaxInstructions = 1000;
+  absl::flat_hash_set<uint64_t> seen;
+  for (std::vector<uint64_t> pending{from}; !pending.empty() && seen.size() < kMaxInstructions;) {
+    const uint64_t pc = pending.back();
+    pending.pop_back();
+    if (pc == goal) return true;
+    if (!seen.insert(pc).second) continue;
+    const Instruction& instruction = decode(pc);
+    if (instruction.flow == Jump || instruction.flow == Branch) pending.push_back(instruction.destination);
+    const uint64_t next = pc + instruction.size;
+    // To run straight into a function is to have passed a call that does not return.
+    if (next != goal && (instruction.flow == Next || instruction.flow == Call || instruction.flow == Branch))
+      pending.push_back(next);
+  }
+  return false;
+}
+
 std::optional<GeneralRule> CodeTracer::trace_to_return(uint64_t pc, uint64_t function_end, bool after_call) {
   const Arch arch = binary_.arch();
   Explorer explorer{*this, arch};
-  return explorer.explore(pc, function_end, 0, after_call, [&](const Path& path) -> std::optional<GeneralRule> {
-    const Value cfa = path.registers[sp_register(arch)];
-    // Calls are made on 16-byte boundaries. A path that breaks this ran on from a call that does not return.
-    if (path.sp_at_call && path.sp_at_call->term == cfa.term && (cfa.offset - path.sp_at_call->offset) % 16 != 0) return std::nullopt;
-    GeneralRule rule{explorer.compute(cfa), explorer.locate(path.registers[pc_register(arch)])};
-    if (rule.cfa.empty() || rule.return_address.empty()) return std::nullopt;
-    for_each_preserved(arch, [&](uint8_t number) {
-      if (path.registers[number] != Value{number}) rule.registers.push_back({number, explorer.locate(path.registers[number])});
-    });
-    return rule;
-  });
+  return explorer.explore(
+      pc, function_end, 0, after_call, [&](const Path& path) -> std::optional<GeneralRule> {
+        const Value cfa = path.registers[sp_register(arch)];
+        // Calls are made on 16-byte boundaries. A path that breaks this ran on from a call that does not
+        // return.
+        if (path.sp_at_call && path.sp_at_call->term == cfa.term &&
+            (cfa.offset - path.sp_at_call->offset) % 16 != 0)
+          return std::nullopt;
+        GeneralRule rule{explorer.compute(cfa), explorer.locate(path.registers[pc_register(arch)])};
+        if (rule.cfa.empty() || rule.return_address.empty()) return std::nullopt;
+        for_each_preserved(arch, [&](uint8_t number) {
+          if (path.registers[number] != Value{number})
+            rule.registers.push_back({number, explorer.locate(path.registers[number])});
+        });
+        return rule;
+      });
 }
 
-std::optional<GeneralRule> CodeTracer::trace_from_start(uint64_t function_start, uint64_t function_end, uint64_t pc) {
+std::optional<GeneralRule> CodeTracer::trace_from_start(uint64_t function_start, uint64_t function_end,
+                                                        uint64_t pc) {
   const Arch arch = binary_.arch();
   const uint64_t pushed = architecture(arch).pushed_by_call;
   Explorer explorer{*this, arch};
-  return explorer.explore(function_start, function_end, pc, false, [&](const Path& path) -> std::optional<GeneralRule> {
-    GeneralRule rule{reach(path, arch, {sp_register(arch), pushed}),
-                     pushed != 0 ? reach(path, arch, {sp_register(arch)}) : find_original(path, arch, kLinkRegister)};
-    if (rule.cfa.empty() || rule.return_address.empty()) return std::nullopt;
-    for_each_preserved(arch, [&](uint8_t number) { rule.registers.push_back({number, find_original(path, arch, number)}); });
-    return rule;
-  });
+  return explorer.explore(
+      function_start, function_end, pc, false, [&](const Path& path) -> std::optional<GeneralRule> {
+        GeneralRule rule{
+            reach(path, arch, {sp_register(arch), pushed}),
+            pushed != 0 ? reach(path, arch, {sp_register(arch)}) : find_original(path, arch, kLinkRegister)};
+        if (rule.cfa.empty() || rule.return_address.empty()) return std::nullopt;
+        for_each_preserved(arch, [&](uint8_t number) {
+          rule.registers.push_back({number, find_original(path, arch, number)});
+        });
+        return rule;
+      });
 }
 
 }  // namespace scorch::unwind

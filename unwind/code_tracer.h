@@ -22,6 +22,9 @@ class CodeTracer {
   // By what it did from its start until `pc`, for a function that never returns.
   std::optional<GeneralRule> trace_from_start(uint64_t function_start, uint64_t function_end, uint64_t pc);
 
+  // Whether jumps and branches alone may lead from one address to the other.
+  bool may_reach(uint64_t from, uint64_t goal);
+
   const Instruction& decode(uint64_t address);
 
  private:

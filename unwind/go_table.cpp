@@ -17,7 +17,8 @@ bool starts_go_table(Bytes bytes) {
   ByteCursor cursor{bytes};
   const auto magic = cursor.read<uint32_t>();
   const auto layout = cursor.read<uint32_t>();  // two zeros, the instruction quantum and the pointer size
-  return (magic == kGo116 || magic == kGo118 || magic == kGo120) && (layout == 0x08010000 || layout == 0x08040000);
+  return (magic == kGo116 || magic == kGo118 || magic == kGo120) &&
+         (layout == 0x08010000 || layout == 0x08040000);
 }
 
 // With cgo, Go's code does not start .text. The runtime's module data, whose first word points at the table,
@@ -34,13 +35,15 @@ uint64_t find_text_start(const elf::ElfFile& binary, uint64_t table_address) {
       if (start - text->address < text->bytes.size()) return start;
     }
   }
-  return binary.section(".go.buildinfo") != nullptr && binary.section(".eh_frame") == nullptr ? text->address : 0;
+  return binary.section(".go.buildinfo") != nullptr && binary.section(".eh_frame") == nullptr ? text->address
+                                                                                              : 0;
 }
 
 // The runtime's own stack begins at these, with no return address that leads back to the goroutine.
 bool starts_a_stack(std::string_view name) {
-  constexpr std::string_view kStarts[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall",
-                                          "runtime.morestack", "runtime.systemstack", "runtime.asmcgocall", "runtime.clone"};
+  constexpr std::string_view kStarts[] = {"runtime.goexit",     "runtime.mstart",    "runtime.rt0_go",
+                                          "runtime.mcall",      "runtime.morestack", "runtime.systemstack",
+                                          "runtime.asmcgocall", "runtime.clone"};
   return std::find(std::begin(kStarts), std::end(kStarts), name) != std::end(kStarts);
 }
 
@@ -69,12 +72,14 @@ GoTable::GoTable(Bytes table, Arch arch, uint64_t text_start) : arch_(arch) {
     if (text_start_ == 0) text_start_ = text_start;
     if (text_start_ == 0) fail("its Go table does not say where the code starts");
   }
-  for (Bytes* part : {&names_, &units_, &files_, &values_, &functions_}) *part = ByteCursor{table, cursor.read<uint64_t>()}.rest();
+  for (Bytes* part : {&names_, &units_, &files_, &values_, &functions_})
+    *part = ByteCursor{table, cursor.read<uint64_t>()}.rest();
 }
 
 std::optional<GoTable> GoTable::find(const elf::ElfFile& binary) {
   for (const char* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
-    if (const elf::Section* table = binary.section(name)) return GoTable{table->bytes, binary.arch(), find_text_start(binary, table->address)};
+    if (const elf::Section* table = binary.section(name))
+      return GoTable{table->bytes, binary.arch(), find_text_start(binary, table->address)};
   }
   const elf::Section* data = binary.section(".data.rel.ro");
   if (data == nullptr || binary.section(".go.buildinfo") == nullptr) return std::nullopt;
@@ -124,6 +129,11 @@ std::optional<int32_t> GoTable::value_at(uint32_t table_offset, uint64_t entry, 
   return static_cast<int32_t>(value);
 }
 
+std::optional<uint64_t> GoTable::entry_of(uint64_t address) const {
+  const auto function = function_at(address);
+  return function ? std::optional(function->entry) : std::nullopt;
+}
+
 std::optional<Rule> GoTable::rule_at(uint64_t address) const {
   const auto function = function_at(address);
   if (!function) return std::nullopt;
@@ -131,7 +141,11 @@ std::optional<Rule> GoTable::rule_at(uint64_t address) const {
   const auto size = value_at(function->fields.sp_table, function->entry, address);
   if (!size || *size < 0 || *size > INT32_MAX - 8) return std::nullopt;
   const Rule& by_frame_pointer = architecture(arch_).frame_pointer_rule;
-  if (function->switches_stack && *size > 0) return by_frame_pointer;
+  if (function->switches_stack && *size > 0) {
+    Rule to_other_stack = by_frame_pointer;
+    to_other_stack.guessed = false;
+    return to_other_stack;
+  }
 
   const bool is_x86 = arch_ == Arch::X86_64;
   return Rule{.cfa_offset = is_x86 ? *size + 8 : *size,
@@ -150,7 +164,8 @@ std::optional<SourceFrame> GoTable::frame_at(uint64_t address) const {
   const auto file = value_at(function->fields.file_table, function->entry, address);
   const auto line = value_at(function->fields.line_table, function->entry, address);
   if (!file || !line || *file < 0 || *line < 0) return frame;
-  const auto offset = ByteCursor{units_, (uint64_t{function->fields.unit} + static_cast<uint64_t>(*file)) * 4}.read<uint32_t>();
+  const auto offset = ByteCursor{units_, (uint64_t{function->fields.unit} + static_cast<uint64_t>(*file)) * 4}
+                          .read<uint32_t>();
   if (offset == UINT32_MAX) return frame;
   frame.file = ByteCursor{files_, offset}.c_string();
   frame.line = static_cast<uint32_t>(*line);

@@ -14,7 +14,8 @@ class GoTable {
   // Nothing if the binary is not Go.
   static std::optional<GoTable> find(const elf::ElfFile& binary);
 
-  // Both give nothing for code that is not Go's.
+  // All give nothing for code that is not Go's.
+  std::optional<uint64_t> entry_of(uint64_t address) const;
   std::optional<Rule> rule_at(uint64_t address) const;
   std::optional<SourceFrame> frame_at(uint64_t address) const;
 

@@ -91,12 +91,15 @@ struct Module::State {
     if (site.rule.interrupted_caller || site.rule.end == StackEnd::Root) site.follows_call = true;
   }
 
+  std::optional<uint64_t> cfi_range_start(uint64_t address) {
+    const bool is_covered =
+        files.binary() != nullptr && files.fde_index() != nullptr && files.eh_frame()->rule_at(address);
+    return is_covered ? files.fde_index()->start_before(address) : std::nullopt;
+  }
+
   // One name for a whole stripped function, where CFI tells where it starts.
   SourceFrame made_up_frame(uint64_t address) {
-    std::optional<uint64_t> start;
-    if (files.binary() != nullptr && files.fde_index() != nullptr && files.eh_frame()->rule_at(address)) {
-      start = files.fde_index()->start_before(address);
-    }
+    const std::optional<uint64_t> start = cfi_range_start(address);
     std::string& name = made_up_names[start];
     const std::string_view module = base_name(files.path());
     if (name.empty()) {
@@ -152,6 +155,23 @@ Site& Module::site(elf::FileOffset offset, bool is_return_address) {
     site.follows_call = false;
   }
   return site;
+}
+
+bool Module::may_call(const Site& caller, const Site& callee) {
+  if (binary() == nullptr || caller.rule.interrupted_caller || callee.rule.interrupted_caller) return true;
+  if (!caller.follows_call) return false;
+  const uint64_t size = architecture(binary()->arch()).direct_call_size;
+  const Instruction& call = files().tracer()->decode(caller.address + 1 - size);
+  if (call.flow != Instruction::Flow::Call || call.size != size || call.destination == 0) return true;
+  for (const elf::Section& section : binary()->sections()) {
+    if (section.name.find("plt") != std::string_view::npos &&
+        call.destination - section.address < section.bytes.size())
+      return true;
+  }
+  if (callee.module != this) return false;
+  auto start = state_->from_go_table([&](const GoTable& go) { return go.entry_of(callee.address); });
+  if (!start) start = state_->cfi_range_start(callee.address);
+  return !start || files().tracer()->may_reach(call.destination, *start);
 }
 
 void Module::prepare_names() {

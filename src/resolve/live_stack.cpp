@@ -39,7 +39,6 @@ unwind::StackView LiveStack::fetch(int32_t tid, uint64_t start, uint64_t size) {
 
 Agreement LiveStack::compare(int32_t tid, unwind::StackView copy,
                              std::span<const unwind::WalkedFrame> copied) {
-  constexpr size_t kSettledDepth = 16;
   constexpr size_t kFramesCompared = 8;
   const bool is_settled = copied.size() > kSettledDepth;
   const auto outermost = copied.last(is_settled ? kFramesCompared : 1);

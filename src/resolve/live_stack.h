@@ -13,6 +13,9 @@ enum class Agreement : uint8_t {
   Exact,
 };
 
+// In a copy with more frames than this, the outermost are expected to outlast the moment.
+inline constexpr size_t kSettledDepth = 16;
+
 // Reads the stack of a running thread, without stopping it.
 class LiveStack {
  public:

@@ -121,9 +121,17 @@ class StackCompleter::State {
     if (!(was_there_before && reading->agreement >= Agreement::Unknown) &&
         !(is_prompt && reading->agreement == Agreement::Exact))
       return false;
+    // Near the leaf, the function may have returned at once and left its place to another call that lasts.
+    if (copied <= kSettledDepth && !may_call(*outer.front().site, *frames_[copied - 1].site)) return false;
     chain_.clear();
     for (const WalkedFrame& frame : outer) chain_.push_back(frame.pc);
     return true;
+  }
+
+  bool may_call(const unwind::Site& caller, const unwind::Site& callee) {
+    const auto [verdict, is_new] = possible_calls_.try_emplace(std::pair(&caller, &callee));
+    if (is_new) verdict->second = caller.module->may_call(caller, callee);
+    return verdict->second;
   }
 
   // Returns whether the same frames were there just before the sample.
@@ -158,6 +166,7 @@ class StackCompleter::State {
   absl::flat_hash_map<int32_t, StackHistory> histories_;
   // For each place where copies end: the recent share of readings that did not last.
   absl::flat_hash_map<const unwind::Site*, float> restlessness_;
+  absl::flat_hash_map<std::pair<const unwind::Site*, const unwind::Site*>, bool> possible_calls_;
   WalkedStack frames_;
   std::vector<uint64_t> chain_;
   uint64_t last_cut_ns_ = 0;

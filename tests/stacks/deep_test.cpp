@@ -3,7 +3,8 @@
 namespace scorch::test {
 namespace {
 
-class DeepStacks : public StackTest, public testing::WithParamInterface<std::pair<std::string, std::string>> {};
+class DeepStacks : public StackTest,
+                   public testing::WithParamInterface<std::pair<std::string, std::string>> {};
 
 TEST_P(DeepStacks, ReachMainWithEveryFrame) {
   USE_FIXTURE("deep");
@@ -28,13 +29,23 @@ TEST_F(StackTest, CallersThatTakeTurnsAboveADeepStackAreToldApart) {
   USE_FIXTURE("deep");
   const Stacks stacks = record("./deep turns 30000");
   EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
-  EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") + stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."), 0.9) << stacks;
+  EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") +
+                stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."),
+            0.9)
+      << stacks;
 }
 
 TEST_F(StackTest, CallersThatChangeTooFastToTellAreLeftCut) {
   USE_FIXTURE("deep");
   const Stacks stacks = record("./deep turns 300");
   EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
+}
+
+TEST_F(StackTest, ABriefCallDoesNotTakeTheCallersOfTheNextOne) {
+  USE_FIXTURE("deep");
+  const Stacks stacks = record("-F 4000 ./deep brief");
+  EXPECT_EQ(stacks.share("...;calls_lasting;brief;..."), 0) << stacks;
+  EXPECT_SHARE(stacks, "...;main;calls_lasting;lasting;...", 0.3);
 }
 
 TEST_F(StackTest, OnlyFramesReadAfterTheSampleAreMarkedInferred) {

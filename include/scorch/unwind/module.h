@@ -53,6 +53,10 @@ class Module {
   // For JIT code the offset is the run-time address. The site lives as long as the module.
   Site& site(elf::FileOffset offset, bool is_return_address);
 
+  // False if this module's site is a direct call, and no short way leads from its target to `callee`'s
+  // function.
+  bool may_call(const Site& caller, const Site& callee);
+
   // One chain for each of the sites' addresses, which are sorted. The text lives as long as the module.
   std::vector<InlineChain> name(std::span<const uint64_t> addresses);
 

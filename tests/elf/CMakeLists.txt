@@ -1,0 +1,1 @@
+scorch_test(elf MODULE elf NEEDS stack_fixtures)

@@ -1,0 +1,1 @@
+scorch_test(resolve MODULE resolve)

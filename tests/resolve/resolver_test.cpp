@@ -1,0 +1,122 @@
+#include "scorch/resolve/resolver.h"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include "scorch/base/clock.h"
+#include "scorch/base/error.h"
+#include "stack_sieve.h"
+#include "support/run.h"
+
+namespace scorch {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class ResolverTest : public testing::Test {
+ protected:
+  ResolverTest() {
+    resolver.write(
+        capture::Session{.start_ns = 1, .start_unix_ns = now_ns(CLOCK_REALTIME), .events = {{"cycles"}}});
+  }
+
+  void sample(capture::Task task, std::vector<uint64_t> user, std::vector<uint64_t> kernel = {}) {
+    resolver.write(capture::Sample{
+        .time_ns = ++time, .task = task, .period = 1, .kernel_chain = kernel, .user_chain = user});
+  }
+
+  // Each sample as "thread: leaf (module) caller (module) ...".
+  std::vector<std::string> take() {
+    profile = resolver.take_profile();
+    std::vector<std::string> texts;
+    for (const Sample& row : profile.samples) {
+      std::string text = formatted("{}:", profile.strings[profile.threads[row.thread].name]);
+      for (StackId stack = row.stack; stack != StackId::Empty; stack = profile.stacks[stack].caller) {
+        const Frame& frame = profile.frames[profile.stacks[stack].frame];
+        text += formatted(" {} ({})", profile.strings[frame.function],
+                          profile.strings[profile.modules[frame.module].path]);
+      }
+      texts.push_back(text);
+    }
+    return texts;
+  }
+
+  Resolver resolver;
+  Profile profile;
+  uint64_t time = 1;
+};
+
+TEST_F(ResolverTest, NamesTheKernelAndItsModulesEvenFromLaterRecords) {
+  sample({0, 0}, {}, {0xffffffffc0000010, 0xffffffff81000020, 0xffffffffc1000008});
+  resolver.write(capture::KernelSymbol{0xffffffffc0000000, 0x20, "ext4_write.isra.0", "ext4"});
+  resolver.write(capture::KernelSymbol{0xffffffff81000000, 0x20, "ends_in_a_call"});
+  resolver.write(capture::KernelSymbol{0xffffffff81000020, 0x20, "neighbour"});
+  resolver.write(capture::Mapping{.start = 0xffffffffc1000000, .length = 0x1000, .path = "/lib/nvme.ko"});
+  EXPECT_THAT(
+      take(),
+      ElementsAre(
+          "swapper: ext4_write ([ext4]) ends_in_a_call ([kernel.kallsyms]) [nvme.ko] (/lib/nvme.ko)"));
+}
+
+TEST_F(ResolverTest, AForkKeepsMappingsAndAnExecDropsThem) {
+  resolver.write(capture::Comm{1, {7, 7}, "parent"});
+  resolver.write(capture::Mapping{.pid = 7, .start = 0x1000, .length = 0x1000, .path = "/gone/a (deleted)"});
+  resolver.write(capture::Fork{1, {8, 8}, {7, 7}});
+  sample({8, 8}, {0x1010});
+  resolver.write(capture::Comm{3, {8, 8}, "child", true});
+  sample({8, 8}, {0x1010});
+  sample({7, 7}, {0x1010, 0x9999});
+  EXPECT_THAT(take(), ElementsAre("parent: [a] (/gone/a)", "child: [unknown] ()",
+                                  "parent: [a] (/gone/a) [cut] (/gone/a)"));
+  EXPECT_THAT(resolver.missing_binaries(), ElementsAre("/gone/a"));
+}
+
+TEST_F(ResolverTest, EachProfileHasOnlyItsOwnSamplesAndGoesOnFromTheLast) {
+  resolver.write(capture::Mapping{.pid = 7, .start = 0x1000, .length = 0x1000, .path = "/gone/a"});
+  sample({7, 7}, {0x1010});
+  ASSERT_EQ(take().size(), 1U);
+  const uint64_t end_ns = profile.info.start_clock_ns + profile.info.duration_ns;
+  sample({7, 7}, {0x1020, 0x1011});
+  EXPECT_THAT(take(), ElementsAre(":7: [a] (/gone/a) [a] (/gone/a)"));
+  EXPECT_EQ(profile.info.start_clock_ns, end_ns);
+}
+
+TEST_F(ResolverTest, TrustsNoPerfMapThatIsStaleOrALinkOrAnotherUsers) {
+  SKIP_UNLESS_ROOT();
+  const test::Sandbox box;
+  box.write("real", "1000 100 planted\n");
+  int32_t pid = (1 << 23) + ::getpid() * 8;  // above any real one
+  const auto name_after = [&](const char* script) {
+    const std::string path = formatted("/tmp/perf-{}.map", ++pid);
+    EXPECT_EQ(box.run(formatted("map={}; {}", path, script)).status, 0);
+    resolver.write(capture::Comm{1, {pid, pid}, "vm", true});
+    resolver.write(capture::Mapping{.pid = pid, .start = 0x1000, .length = 0x1000, .path = "//anon"});
+    sample({pid, pid}, {0x1010});
+    std::string text = take().at(0);
+    ::unlink(path.c_str());
+    return text;
+  };
+  EXPECT_THAT(name_after("cp real $map"), HasSubstr("planted"));
+  for (const char* script : {"ln -s $PWD/real $map", "cp real $map; chown 65534 $map",
+                             "cp real $map; touch -d yesterday $map", "mkfifo $map"}) {
+    EXPECT_THAT(name_after(script), HasSubstr("[jit]")) << script;
+  }
+}
+
+TEST(StackSieve, KeepsOnlyPointersToCodeAndToTheStack) {
+  unwind::Module module{kHostArch};
+  unwind::AddressSpace space;
+  for (const uint64_t start : {0x400000UL, 0x7f0000000000UL, 0x7f0000002000UL})
+    space.map({start, start + 0x1000, 0, &module});
+  const std::vector<uint64_t> words{0x400010, 0x401000,   0x401001, 0x7f0000002008, 0x9040,
+                                    0,        UINT64_MAX, 0x5ec2e7, 0x5ec2e7};
+  StackSieve sieve;
+  const Bytes kept = sieve.sift({0x9000, std::as_bytes(std::span{words})}, space, 0x9000, 0x9048, 0x9040);
+  std::vector<uint64_t> result(kept.size() / 8);
+  std::memcpy(result.data(), kept.data(), kept.size());
+  EXPECT_THAT(result, ElementsAre(0x400010, 0x401000, 1, 0x7f0000002008, 0x9040, 1, 1, 1, 0x5ec2e7));
+}
+
+}  // namespace
+}  // namespace scorch
