@@ -7,3 +7,9 @@ foreach(file IN LISTS definition_files)
   string(APPEND table "{\"${name}\",\n#include \"${name}.inc\"\n},\n")
 endforeach()
 file(CONFIGURE OUTPUT embedded/builtin_files.inc CONTENT "${table}")
+
+# RapidJSON 1.1 adds to a null pointer before the first push on its stacks.
+if(SCORCH_SANITIZE MATCHES undefined)
+  set_source_files_properties(definition_file.cpp stat_printer.cpp PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()
