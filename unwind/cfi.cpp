@@ -128,9 +128,10 @@ Rule CfiTable::to_rule(Dwarf_Frame* row) {
   general.cfa = copy_expression({cfa, cfa_size});
   general.return_address = returns.is_empty() ? Expression{{DW_OP_regx, static_cast<uint64_t>(return_column)}}
                                               : copy_expression(returns.operations());
-  for (uint8_t number = 0; number < pc_register(arch_); ++number) {
+  for (unsigned number = 0; number < pc_register(arch_); ++number) {
     const Column column{row, number};
-    if (!column.is_empty()) general.registers.push_back({number, copy_expression(column.operations())});
+    if (!column.is_empty())
+      general.registers.push_back({static_cast<uint8_t>(number), copy_expression(column.operations())});
   }
   return Rule{.general = &general, .kind = Rule::Kind::General, .interrupted_caller = is_signal_frame};
 }

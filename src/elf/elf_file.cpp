@@ -21,7 +21,8 @@ Bytes build_id_in_notes(Bytes notes) {
       const std::string_view owner = as_text(cursor.take(note.n_namesz));
       cursor.skip(padding(note.n_namesz));
       const Bytes value = cursor.take(note.n_descsz);
-      if (note.n_type == NT_GNU_BUILD_ID && owner == std::string_view("GNU", 4)) return value;
+      if (note.n_type == NT_GNU_BUILD_ID && owner == std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU))
+        return value;
       cursor.skip(padding(note.n_descsz));
     }
   } catch (const TruncatedError&) {
