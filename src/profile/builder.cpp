@@ -39,7 +39,7 @@ class RowIndex {
   struct Hash {
     using is_transparent = void;
     const Rows* rows;
-    size_t operator()(const Row& row) const { return absl::HashOf(key_of(row)); }
+    size_t operator()(const Row& row) const { return absl::Hash<decltype(key_of(row))>{}(key_of(row)); }
     size_t operator()(Id id) const { return (*this)((*rows)[id]); }
   };
   struct Equal {
