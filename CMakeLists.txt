@@ -15,7 +15,7 @@ option(SCORCH_PROGRAM "Build the scorch program, not only the counting library" 
 option(SCORCH_STATIC "Link the program statically" OFF)
 option(SCORCH_WERROR "Treat warnings as errors" OFF)
 option(SCORCH_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
-set(SCORCH_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(SCORCH_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize= (needs clang)")
 
 include(scripts/cmake/modules.cmake)
 

@@ -19,7 +19,8 @@ function(scorch_module name)
   scorch_warnings(scorch_${name})
   # Whatever links a module is sanitized with it. The programs that tests profile link none, and stay plain.
   if(SCORCH_SANITIZE)
-    target_compile_options(scorch_${name} PUBLIC -fsanitize=${SCORCH_SANITIZE} -fno-sanitize-recover=all)
+    target_compile_options(scorch_${name} PUBLIC -fsanitize=${SCORCH_SANITIZE} -fno-sanitize-recover=all
+                           -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/scripts/cmake/sanitizer-ignore.txt)
     target_link_options(scorch_${name} PUBLIC -fsanitize=${SCORCH_SANITIZE})
   endif()
 endfunction()
