@@ -1,6 +1,7 @@
 """The programs that are profiled, and recordings of them, each made once."""
 
 import functools
+import math
 import os
 import shutil
 from pathlib import Path
@@ -14,6 +15,7 @@ PROGRAMS = {
     "sqlite3": f"sqlite3 -batch -init {HERE}/programs/queries.sql :memory: .quit",
     "processes": f"sh {HERE}/programs/processes.sh",
 }
+MAX_RATE = 5_000
 LARGE = 30_000
 SMALL = 3_000
 CASES = [(program, size) for program in PROGRAMS for size in (LARGE, SMALL)]
@@ -26,19 +28,16 @@ def once(path: str, command: str) -> str:
 
 
 @functools.cache
-def frequency(program: str, samples: int) -> int:
-    """The rate at which one run of the program gives about that many samples."""
-    return round(samples / cpu_seconds(program))
-
-
-@functools.cache
 def cpu_seconds(program: str) -> float:
     return run(PROGRAMS[program]).cpu
 
 
 def recorded(path: str, recorder: str, program: str, samples: int) -> str:
+    """About that many samples, from as many runs as keep the rate low enough not to distort the program."""
     if not os.path.exists(path):
-        run(f"{recorder} -F {frequency(program, samples)} -o {path} -- {PROGRAMS[program]}")
+        runs = math.ceil(samples / (MAX_RATE * cpu_seconds(program)))
+        Path("runs.sh").write_text(f"{PROGRAMS[program]}\n" * runs)
+        run(f"{recorder} -F {round(samples / (runs * cpu_seconds(program)))} -o {path} -- sh runs.sh")
     return path
 
 

@@ -71,7 +71,7 @@ class StackCompleter::State {
       const StackEnd end = walker_.walk(space, registers, copy, frames_);
       if (end == StackEnd::SnapshotExhausted && complete(sample, copy, space, registers, history)) {
         sample.user_chain = chain_;
-        sample.stack = sieve_.sift(copy, space, copy.base, top_of(frames_, registers), UINT64_MAX);
+        sample.stack = sieve_.sift(copy, space, top_of(frames_, registers), UINT64_MAX);
       }
       if (end != StackEnd::Root || !copy.has_word(frames_.back().return_slot)) return sample;
       history.root_slot = frames_.back().return_slot;
@@ -79,7 +79,7 @@ class StackCompleter::State {
       history.top = top_of(frames_, registers);
     }
     const Bytes live = copy.bytes.first(std::min<uint64_t>(history.top - copy.base, copy.bytes.size()));
-    sample.stack = sieve_.sift({copy.base, live}, space, copy.base, history.top, history.root_slot);
+    sample.stack = sieve_.sift({copy.base, live}, space, history.top, history.root_slot);
     return sample;
   }
 

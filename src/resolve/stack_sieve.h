@@ -14,17 +14,16 @@ class StackSieve {
   // Not 0, which as a return address would mean the end of a stack.
   static constexpr uint64_t kBlank = 1;
 
-  // Keeps the words that may point into code or into [low, high], and all from `keep_from` up. The result
-  // lasts until the next call.
-  Bytes sift(unwind::StackView copy, const unwind::AddressSpace& space, uint64_t low, uint64_t high,
-             uint64_t keep_from);
+  // Keeps the words that may point into code, or further up the stack as far as `top`, and all words from
+  // `keep_from` up. The result lasts until the next call.
+  Bytes sift(unwind::StackView copy, const unwind::AddressSpace& space, uint64_t top, uint64_t keep_from);
 
   struct Range {
     uint64_t start = 0;
     uint64_t size = 0;
   };
-  // The program, its libraries, and two more for run-time code; then the stack.
-  using Ranges = std::array<Range, 5>;
+  // The program, its libraries, and two more for run-time code.
+  using Ranges = std::array<Range, 4>;
 
  private:
   void cover_code(const unwind::AddressSpace& space);

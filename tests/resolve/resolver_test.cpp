@@ -104,15 +104,15 @@ TEST_F(ResolverTest, TrustsNoPerfMapThatIsStaleOrALinkOrAnotherUsers) {
   }
 }
 
-TEST(StackSieve, KeepsOnlyPointersToCodeAndToTheStack) {
+TEST(StackSieve, KeepsOnlyPointersToCodeAndUpTheStack) {
   unwind::Module module{kHostArch};
   unwind::AddressSpace space;
   for (const uint64_t start : {0x400000UL, 0x7f0000000000UL, 0x7f0000002000UL})
     space.map({start, start + 0x1000, 0, &module});
   const std::vector<uint64_t> words{0x400010, 0x401000,   0x401001, 0x7f0000002008, 0x9040,
-                                    0,        UINT64_MAX, 0x5ec2e7, 0x5ec2e7};
+                                    0x9008,   UINT64_MAX, 0x5ec2e7, 0x5ec2e7};
   StackSieve sieve;
-  const Bytes kept = sieve.sift({0x9000, std::as_bytes(std::span{words})}, space, 0x9000, 0x9048, 0x9040);
+  const Bytes kept = sieve.sift({0x9000, std::as_bytes(std::span{words})}, space, 0x9048, 0x9040);
   std::vector<uint64_t> result(kept.size() / 8);
   std::memcpy(result.data(), kept.data(), kept.size());
   EXPECT_THAT(result, ElementsAre(0x400010, 0x401000, 1, 0x7f0000002008, 0x9040, 1, 1, 1, 0x5ec2e7));

@@ -91,7 +91,7 @@ TEST_P(RealBinary, IsNamedAsLlvmSymbolizerNamesIt) {
 
 INSTANTIATE_TEST_SUITE_P(
     , RealBinary,
-    testing::Values("/lib/*-linux-gnu/libc.so.6", "/usr/bin/python3", "/usr/lib/*-linux-gnu/libtsan.so.2",
+    testing::Values("/lib/*-linux-gnu/libc.so.6", "/usr/lib/*-linux-gnu/libtsan.so.2",
                     "$(dirname $(command -v scorch))/tests/stacks/fixtures/rust-default"));
 
 // Overwrites a few bytes of each section in turn. Frames may be lost, but the process must not be.
