@@ -49,6 +49,10 @@ MappedFile::MappedFile(int fd, const std::string& name) {
   region_ = {address, stamp_.size};
 }
 
+void MappedFile::release_pages() const {
+  ::madvise(region_.bytes().data(), region_.bytes().size(), MADV_DONTNEED);
+}
+
 void read_zeros_from_truncated_files() {
   static const auto page_size = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));
   struct sigaction action {};

@@ -175,6 +175,15 @@ void FilePins::forget_process(int32_t pid) {
   processes_.erase(pid);
 }
 
+void FilePins::release_pages() const {
+  std::vector<std::shared_ptr<const MappedFile>> files;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& entry : pins_) files.push_back(entry.second.file);
+  }
+  for (const auto& file : files) file->release_pages();
+}
+
 void FilePins::unpin_before(uint64_t time_ns, const std::vector<capture::Mapping>& live) {
   const std::lock_guard lock(mutex_);
   for (const capture::Mapping& mapping : live) {

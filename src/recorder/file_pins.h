@@ -20,6 +20,8 @@ class FilePins final : public capture::PinnedFiles {
   bool expects_new_files() const;
   // The pid now means a new process, or a new program.
   void forget_process(int32_t pid);
+  // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
+  void release_pages() const;
   void unpin_before(uint64_t time_ns, const std::vector<capture::Mapping>& live);
 
   std::shared_ptr<const MappedFile> file(const capture::Mapping& mapping) const override;

@@ -19,6 +19,7 @@ namespace scorch::recorder {
 namespace {
 
 constexpr uint64_t kTickNs = 100'000'000;
+constexpr uint64_t kTicksPerRelease = 10;
 
 std::string command_text(const RecordOptions& options) {
   std::string text;
@@ -138,7 +139,7 @@ class Recorder::State final : private capture::RecordSink {
     const uint64_t end_ns =
         options_.duration_ns != 0 ? start_ns + options_.delay_ns + options_.duration_ns : Workload::kForever;
     uint64_t tick_ns = start_ns + kTickNs;
-    while (true) {
+    for (uint64_t ticks = 0;;) {
       const Wake wake = workload.wait(std::min({resume_ns, end_ns, tick_ns}));
       const uint64_t now = now_ns();
       if (wake == Wake::Ended || wake == Wake::Interrupted) return wake;
@@ -150,6 +151,7 @@ class Recorder::State final : private capture::RecordSink {
       if (now < tick_ns) continue;
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
       sampler_->tick();
+      if (++ticks % kTicksPerRelease == 0) pins.release_pages();
       write_kernel_symbols();
       if (hooks.tick && !gave_up_) hooks.tick();
     }

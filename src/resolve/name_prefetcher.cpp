@@ -28,6 +28,7 @@ void NamePrefetcher::stop() {
     const std::lock_guard lock{mutex_};
     waiting_.clear();
   }
+  seen_.clear();
   if (worker_.valid()) worker_.wait();
 }
 

@@ -1,5 +1,7 @@
 #include "process_table.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "scorch/base/format.h"
@@ -64,6 +66,19 @@ unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::s
     if (pinned_ != nullptr) known.file.pinned = pinned_->file(mapping);
   }
   return &*known.module;
+}
+
+bool ProcessTable::drop_unmapped_modules() {
+  constexpr size_t kSpareModules = 256;
+  if (modules_.size() < 2 * modules_kept_ + kSpareModules) return false;
+  absl::flat_hash_set<const unwind::Module*> mapped;
+  for (const auto& entry : processes_) {
+    for (const unwind::MappedCode& code : entry.second.space.mappings()) mapped.insert(code.module);
+  }
+  absl::erase_if(files_, [&](const auto& entry) { return !mapped.contains(entry.first); });
+  absl::erase_if(modules_, [&](const auto& entry) { return !mapped.contains(&*entry.second.module); });
+  modules_kept_ = modules_.size();
+  return true;
 }
 
 void ProcessTable::map(const capture::Mapping& mapping) {

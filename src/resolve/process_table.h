@@ -44,6 +44,9 @@ class ProcessTable {
   Process& process(int32_t pid) { return processes_[pid]; }
   ThreadState& thread(capture::Task task);
 
+  // Once many modules have piled up, destroys those that no process maps, with their sites, and returns true.
+  bool drop_unmapped_modules();
+
   Arch arch() const { return arch_; }
   const BinaryFinder& finder() const { return finder_; }
   const std::string& build_id_of(const unwind::Module& module) const { return files_.at(&module)->build_id; }
@@ -70,6 +73,7 @@ class ProcessTable {
   absl::node_hash_map<int32_t, ThreadState> threads_;
   std::deque<capture::Task> recently_exited_;  // their last records may still be coming
   uint64_t name_versions_ = 0;
+  size_t modules_kept_ = 0;
 };
 
 }  // namespace scorch

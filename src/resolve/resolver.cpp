@@ -246,6 +246,7 @@ Profile Resolver::State::take_profile() {
   expand_stacks(*draft_);
   Profile profile = std::move(draft_->builder).finish();
   draft_.emplace();
+  processes_.drop_unmapped_modules();
   for (const capture::EventInfo& event : session_.events)
     profile.events.push_back({event.name, event.unit, event.frequency_hz, event.period});
   RunInfo& info = profile.info;

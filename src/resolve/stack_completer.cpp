@@ -46,6 +46,10 @@ class StackCompleter::State {
     const auto* sample = std::get_if<capture::Sample>(&record);
     if (sample != nullptr && sample->registers != nullptr) return next_.write(completed(*sample));
     processes_.apply(record);
+    if (processes_.drop_unmapped_modules()) {
+      restlessness_.clear();
+      possible_calls_.clear();
+    }
     if (const auto* exit = std::get_if<capture::Exit>(&record)) histories_.erase(exit->task.tid);
     if (const auto* comm = std::get_if<capture::Comm>(&record); comm != nullptr && comm->exec)
       histories_.erase(comm->task.tid);

@@ -82,6 +82,22 @@ TEST_F(ResolverTest, EachProfileHasOnlyItsOwnSamplesAndGoesOnFromTheLast) {
   EXPECT_EQ(profile.info.start_clock_ns, end_ns);
 }
 
+TEST_F(ResolverTest, LetsGoOfBinariesThatNothingMapsAnyMore) {
+  struct Pins : capture::PinnedFiles {
+    std::shared_ptr<const MappedFile> file(const capture::Mapping&) const override { return held; }
+    std::optional<capture::ProcessView> process(int32_t) const override { return std::nullopt; }
+    std::shared_ptr<const MappedFile> held = std::make_shared<const MappedFile>("/proc/self/exe");
+  } pins;
+  Resolver rotating{{.pinned = &pins}};
+  rotating.write(capture::Session{});
+  for (int build = 0; build < 1000; ++build) {
+    const std::string path = formatted("/builds/{}", build);
+    rotating.write(capture::Mapping{.pid = 7, .start = 0x1000, .length = 0x1000, .path = path});
+  }
+  rotating.take_profile();
+  EXPECT_EQ(pins.held.use_count(), 2);
+}
+
 TEST_F(ResolverTest, TrustsNoPerfMapThatIsStaleOrALinkOrAnotherUsers) {
   SKIP_UNLESS_ROOT();
   const test::Sandbox box;

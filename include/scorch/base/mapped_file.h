@@ -45,6 +45,8 @@ class MappedFile {
 
   Bytes bytes() const { return region_.bytes(); }
   const FileStamp& stamp() const { return stamp_; }
+  // Takes the pages out of this process's resident memory. They come back when read.
+  void release_pages() const;
 
  private:
   MappedRegion region_;
