@@ -23,7 +23,7 @@ if(NOT SCORCH_PROGRAM)
 endif()
 
 install(TARGETS scorch)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET reference)
   set(written ${PROJECT_BINARY_DIR}/src/reference)

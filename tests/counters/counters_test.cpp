@@ -19,7 +19,8 @@ namespace {
 
 using testing::HasSubstr;
 
-void touch_pages(size_t pages) {
+// A sanitizer's shadow memory would add faults of its own.
+__attribute__((no_sanitize("address", "thread"))) void touch_pages(size_t pages) {
   const auto page = static_cast<size_t>(::sysconf(_SC_PAGESIZE));
   void* memory = ::mmap(nullptr, pages * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ::madvise(memory, pages * page, MADV_NOHUGEPAGE);

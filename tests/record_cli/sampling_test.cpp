@@ -277,10 +277,11 @@ TEST_P(Fallback, PassesOnSignalsStopsAndTheExitStatus) {
             7);
 }
 
+// LeakSanitizer itself needs ptrace.
 TEST_P(Fallback, SaysWhyWhenItCannotStandIn) {
   for (const char* script :
        {"./subject no-perf scorch record -p $$", "./subject no-perf scorch record -e page-faults touch ran",
-        "./subject no-perf-or-ptrace scorch record touch ran"}) {
+        "LSAN_OPTIONS=detect_leaks=0 ./subject no-perf-or-ptrace scorch record touch ran"}) {
     const Result result = run(script);
     EXPECT_EQ(result.status, 125) << script;
     EXPECT_THAT(result.err, testing::AllOf(HasSubstr("seccomp"), HasSubstr("--cap-add")));
@@ -294,7 +295,7 @@ TEST_P(Fallback, DoctorFindsTheFilter) {
   EXPECT_THAT(filtered.out,
               testing::AllOf(testing::ContainsRegex("no +seccomp"), HasSubstr("docker run --cap-add"),
                              testing::ContainsRegex("ok +ptrace")));
-  EXPECT_EQ(run("./subject no-perf-or-ptrace scorch doctor").status, 1);
+  EXPECT_EQ(run("LSAN_OPTIONS=detect_leaks=0 ./subject no-perf-or-ptrace scorch doctor").status, 1);
 }
 
 TEST_P(Sampling, DoctorAndRecordAgreeOnTheWholeMachine) {
