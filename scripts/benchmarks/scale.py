@@ -54,7 +54,7 @@ def large_debug_info() -> None:
     w.once("unit.o", f"g++ -O1 -g -c {w.HERE}/programs/templates.cpp -o unit.o")
     # With its symbols local and its groups gone, the linker keeps every copy of the unit.
     w.once("filler.o", "ld -r --force-group-allocation unit.o -o filler.o && objcopy -w -L '*' filler.o")
-    for copies in (1, 40):
+    for copies in (1, 120):
         binary = w.once(f"units-{copies}", f"g++ -O2 -g {ROOT}/src/demo/app.cpp {'filler.o ' * copies}-Wl,-z,muldefs -o units-{copies}")
         run(f"scorch record --raw -o units.capture -- ./{binary}")
         row(copies + 1, f"{os.path.getsize(binary) / 1e6:.0f} MB", duration(timed("scorch resolve -i units.capture -o out.profile").wall))

@@ -15,7 +15,6 @@ void prepare_heap_for_bulk_work() {
   ::mallopt(M_MMAP_THRESHOLD, 32 * kMegabyte);
   ::mallopt(M_TRIM_THRESHOLD, 1024 * kMegabyte);
   ::mallopt(M_TOP_PAD, 128 * kMegabyte);
-  if (getenv("ONE")) ::mallopt(M_ARENA_MAX, 1);
   const auto start = (reinterpret_cast<uintptr_t>(::sbrk(0)) + kHugePage - 1) & ~(kHugePage - 1);
   void* volatile grows_the_heap = std::malloc(kMegabyte);
   std::free(grows_the_heap);

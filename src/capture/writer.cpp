@@ -21,7 +21,7 @@ namespace {
 // Under a second, so that a record is in the file within one even after compression.
 constexpr std::chrono::milliseconds kFlushInterval{800};
 constexpr size_t kMaxQueuedFrames = 16;
-constexpr int kCompressionLevel = 2;
+constexpr int kCompressionLevel = 1;
 
 // A thread starts with its creator's mask. A write past RLIMIT_FSIZE or to a closed pipe then just fails.
 template <class Job>
