@@ -7,18 +7,22 @@ namespace scorch::unwind {
 
 void AddressSpace::map(const MappedCode& code) {
   if (code.end <= code.start) return;
-  const auto first = std::partition_point(mappings_.begin(), mappings_.end(), [&](const MappedCode& old) { return old.end <= code.start; });
-  const auto last = std::partition_point(first, mappings_.end(), [&](const MappedCode& old) { return old.start < code.end; });
+  const auto first = std::partition_point(mappings_.begin(), mappings_.end(),
+                                          [&](const MappedCode& old) { return old.end <= code.start; });
+  const auto last = std::partition_point(first, mappings_.end(),
+                                         [&](const MappedCode& old) { return old.start < code.end; });
   // Runtimes flip the protection of their code pages all the time, and each flip is reported as a mapping.
   if (first != last && first->start <= code.start && first->end >= code.end && first->module == code.module &&
       raw(first->offset_of(RuntimeAddr{code.start})) == code.file_offset) {
     return;
   }
   std::vector<MappedCode> replacement;
-  if (first != last && first->start < code.start) replacement.push_back({first->start, code.start, first->file_offset, first->module});
+  if (first != last && first->start < code.start)
+    replacement.push_back({first->start, code.start, first->file_offset, first->module});
   replacement.push_back(code);
   if (first != last && last[-1].end > code.end) {
-    replacement.push_back({code.end, last[-1].end, raw(last[-1].offset_of(RuntimeAddr{code.end})), last[-1].module});
+    replacement.push_back(
+        {code.end, last[-1].end, raw(last[-1].offset_of(RuntimeAddr{code.end})), last[-1].module});
   }
   mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
   static std::atomic<uint64_t> last_version{0};
@@ -27,7 +31,8 @@ void AddressSpace::map(const MappedCode& code) {
 
 const MappedCode* AddressSpace::find(RuntimeAddr address) const {
   const auto value = static_cast<uint64_t>(address);
-  const auto found = std::partition_point(mappings_.begin(), mappings_.end(), [&](const MappedCode& code) { return code.end <= value; });
+  const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
+                                          [&](const MappedCode& code) { return code.end <= value; });
   return found != mappings_.end() && found->start <= value ? &*found : nullptr;
 }
 

@@ -32,13 +32,17 @@ void for_each_range(Dwarf_Die* die, Visit visit) {
 Queries queries_in(Dwarf_Die* die, const Queries& queries, size_t level) {
   Queries inside;
   for_each_range(die, [&](uint64_t start, uint64_t end) {
-    auto next = std::partition_point(queries.begin(), queries.end(), [&](const Query& query) { return query.address < start; });
+    auto next = std::partition_point(queries.begin(), queries.end(),
+                                     [&](const Query& query) { return query.address < start; });
     for (; next != queries.end() && next->address < end; ++next) {
       if (next->chain->size() == level) inside.push_back(*next);
     }
   });
-  std::sort(inside.begin(), inside.end(), [](const Query& a, const Query& b) { return a.address < b.address; });
-  inside.erase(std::unique(inside.begin(), inside.end(), [](const Query& a, const Query& b) { return a.chain == b.chain; }), inside.end());
+  std::sort(inside.begin(), inside.end(),
+            [](const Query& a, const Query& b) { return a.address < b.address; });
+  inside.erase(std::unique(inside.begin(), inside.end(),
+                           [](const Query& a, const Query& b) { return a.chain == b.chain; }),
+               inside.end());
   return inside;
 }
 
@@ -49,7 +53,8 @@ uint64_t number_of(Dwarf_Die* die, unsigned attribute_name, uint64_t otherwise) 
 }
 
 elf::ElfFile plain_dwarf(const elf::ElfFile& file) {
-  return elf::with_plain_dwarf(file, {"info", "abbrev", "str", "line", "line_str", "str_offsets", "addr", "ranges", "rnglists", "types"});
+  return elf::with_plain_dwarf(file, {"info", "abbrev", "str", "line", "line_str", "str_offsets", "addr",
+                                      "ranges", "rnglists", "types"});
 }
 
 }  // namespace
@@ -69,7 +74,8 @@ class DebugInfo::Reader {
     build_folder_ = dwarf_formstring(dwarf_attr(&unit_, DW_AT_comp_dir, &attribute));
     if (dwarf_getsrcfiles(&unit_, &files_, nullptr) != 0) {
       files_ = nullptr;
-      if (dwarf_hasattr(&unit_, DW_AT_stmt_list) != 0) problem_ = formatted("a line table is corrupt: {}", dwarf_errmsg(-1));
+      if (dwarf_hasattr(&unit_, DW_AT_stmt_list) != 0)
+        problem_ = formatted("a line table is corrupt: {}", dwarf_errmsg(-1));
     }
     Dwarf_Die root = entries_of_unit();
     unanswered_ = queries.size();
@@ -95,7 +101,8 @@ class DebugInfo::Reader {
     dwarf_cu_info(unit_.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
     if (type != DW_UT_skeleton) return unit_;
     if (split.addr != nullptr) return split;
-    problem_ = "a .dwo file is missing or has changed, so inlined frames are not shown; keep it where it was built";
+    problem_ =
+        "a .dwo file is missing or has changed, so inlined frames are not shown; keep it where it was built";
     return unit_;
   }
 
@@ -105,12 +112,14 @@ class DebugInfo::Reader {
     int status = depth < kMaxDepth ? dwarf_child(scope, &child) : 1;
     for (; status == 0 && unanswered_ > 0; status = dwarf_siblingof(&child, &child)) {
       const int tag = dwarf_tag(&child);
-      if (tag == DW_TAG_subprogram && (dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0)) {
+      if (tag == DW_TAG_subprogram &&
+          (dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0)) {
         const Queries inside = queries_in(&child, queries, 0);
         unanswered_ -= inside.size();
         enter(&child, inside, 0, depth);
       }
-      if (everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module) find_functions(&child, queries, everywhere, depth + 1);
+      if (everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module)
+        find_functions(&child, queries, everywhere, depth + 1);
     }
     if (status < 0) problem_ = formatted("its debug info is corrupt: {}", dwarf_errmsg(-1));
   }
@@ -118,7 +127,10 @@ class DebugInfo::Reader {
   void enter(Dwarf_Die* function, const Queries& queries, size_t level, int depth) {
     if (queries.empty()) return;
     const DieNames::Name& name = names_.of_function(function);
-    const std::string_view call_file = level == 0 ? "" : full_path(dwarf_filesrc(files_, number_of(function, DW_AT_call_file, UINT64_MAX), nullptr, nullptr));
+    const std::string_view call_file =
+        level == 0 ? ""
+                   : full_path(dwarf_filesrc(files_, number_of(function, DW_AT_call_file, UINT64_MAX),
+                                             nullptr, nullptr));
     const auto call_line = static_cast<uint32_t>(number_of(function, DW_AT_call_line, 0));
     for (const Query& query : queries) {
       if (level > 0) {
@@ -132,7 +144,8 @@ class DebugInfo::Reader {
 
   void find_inlined(Dwarf_Die* scope, const Queries& queries, size_t level, int depth) {
     Dwarf_Die child;
-    for (bool more = depth < kMaxDepth && dwarf_child(scope, &child) == 0; more; more = dwarf_siblingof(&child, &child) == 0) {
+    for (bool more = depth < kMaxDepth && dwarf_child(scope, &child) == 0; more;
+         more = dwarf_siblingof(&child, &child) == 0) {
       const int tag = dwarf_tag(&child);
       if (tag == DW_TAG_inlined_subroutine) {
         enter(&child, queries_in(&child, queries, level), level, depth);
@@ -146,7 +159,8 @@ class DebugInfo::Reader {
     if (file == nullptr) return {};
     if (file[0] == '/' || build_folder_ == nullptr || build_folder_[0] != '/') return file;
     std::string& path = paths_[file];
-    if (path.empty()) path = formatted("{}/{}", build_folder_, std::string_view(file).starts_with("./") ? file + 2 : file);
+    if (path.empty())
+      path = formatted("{}/{}", build_folder_, std::string_view(file).starts_with("./") ? file + 2 : file);
     return path;
   }
 
@@ -172,7 +186,9 @@ DebugInfo::DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>
   int status = 0;
   while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
     if (die.addr == nullptr) continue;
-    for_each_range(&die, [&](uint64_t start, uint64_t end) { ranges_.push_back({start, end, dwarf_dieoffset(&die)}); });
+    for_each_range(&die, [&](uint64_t start, uint64_t end) {
+      ranges_.push_back({start, end, dwarf_dieoffset(&die)});
+    });
   }
   if (ranges_.empty()) fail("{}", status < 0 ? dwarf_errmsg(-1) : "it describes no code");
 }
@@ -183,7 +199,8 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
   std::vector<InlineChain> chains(addresses.size());
   std::vector<const UnitRange*> homes(addresses.size());
   for (const UnitRange& range : ranges_) {
-    auto index = static_cast<size_t>(std::lower_bound(addresses.begin(), addresses.end(), range.start) - addresses.begin());
+    auto index = static_cast<size_t>(std::lower_bound(addresses.begin(), addresses.end(), range.start) -
+                                     addresses.begin());
     // Every unit that has a copy of an inline function claims the one that was kept, which is the first's.
     for (; index < addresses.size() && addresses[index] < range.end; ++index) {
       if (homes[index] == nullptr) homes[index] = &range;
@@ -193,7 +210,8 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
   for (size_t i = 0; i < addresses.size(); ++i) {
     if (homes[i] != nullptr) by_unit[homes[i]->unit].push_back({addresses[i], &chains[i]});
   }
-  const std::vector<std::pair<uint64_t, Queries>> jobs(std::make_move_iterator(by_unit.begin()), std::make_move_iterator(by_unit.end()));
+  const std::vector<std::pair<uint64_t, Queries>> jobs(std::make_move_iterator(by_unit.begin()),
+                                                       std::make_move_iterator(by_unit.end()));
 
   constexpr size_t kMaxReaders = 8;
   constexpr size_t kUnitsPerReader = 3;
@@ -201,7 +219,8 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
   while (readers_.size() < reader_count) readers_.push_back(std::make_unique<Reader>(file_, dwz_));
   std::atomic<size_t> next{0};
   parallel_for(reader_count, [&](size_t reader) {
-    for (size_t job; (job = next++) < jobs.size();) readers_[reader]->answer(jobs[job].first, jobs[job].second);
+    for (size_t job; (job = next++) < jobs.size();)
+      readers_[reader]->answer(jobs[job].first, jobs[job].second);
   });
   return chains;
 }

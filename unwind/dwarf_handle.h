@@ -11,7 +11,9 @@ namespace scorch::unwind {
 class DwarfHandle {
  public:
   explicit DwarfHandle(const elf::ElfFile& file)
-      : file_(file), elf_(file.open_handle()), dwarf_(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end) {
+      : file_(file),
+        elf_(file.open_handle()),
+        dwarf_(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end) {
     if (!dwarf_) fail("{}", dwarf_errmsg(-1));
   }
 

@@ -15,8 +15,11 @@ FdeIndex::FdeIndex(const elf::ElfFile& binary) {
   constexpr size_t kHeaderSize = 12;
   for (const elf::Segment& segment : binary.segments()) {
     const Bytes header = binary.bytes_at(elf::ImageAddr{segment.address});
-    if (segment.type != PT_GNU_EH_FRAME || header.size() < kHeaderSize || !as_text(header).starts_with(kHeader)) continue;
-    const size_t count = std::min<size_t>(ByteCursor{header, 8}.read<uint32_t>(), (header.size() - kHeaderSize) / sizeof(Entry));
+    if (segment.type != PT_GNU_EH_FRAME || header.size() < kHeaderSize ||
+        !as_text(header).starts_with(kHeader))
+      continue;
+    const size_t count = std::min<size_t>(ByteCursor{header, 8}.read<uint32_t>(),
+                                          (header.size() - kHeaderSize) / sizeof(Entry));
     base_ = segment.address;
     header_table_ = header.subspan(kHeaderSize, count * sizeof(Entry));
     return;
@@ -30,7 +33,8 @@ void FdeIndex::build(const elf::ElfFile& binary, const elf::Section& eh_frame) {
   const auto* first = reinterpret_cast<const uint8_t*>(eh_frame.bytes.data());
   Elf_Data data{.d_buf = const_cast<uint8_t*>(first), .d_type = ELF_T_BYTE, .d_size = eh_frame.bytes.size()};
   Dwarf_CFI_Entry entry;
-  for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(identity, &data, true, offset, &next, &entry) == 0; offset = next) {
+  for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(identity, &data, true, offset, &next, &entry) == 0;
+       offset = next) {
     if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 4) continue;
     // Compilers give the start relative to its own field; a large-model field has the same low half.
     const auto field = static_cast<uint32_t>(entry.fde.start - first);

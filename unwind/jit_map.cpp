@@ -42,7 +42,8 @@ struct LineEntry {
 }  // namespace
 
 const JitFunction::Line* JitFunction::line_at(uint64_t address) const {
-  const auto after = std::partition_point(lines.begin(), lines.end(), [&](const Line& line) { return line.offset <= address - start; });
+  const auto after = std::partition_point(lines.begin(), lines.end(),
+                                          [&](const Line& line) { return line.offset <= address - start; });
   return after == lines.begin() ? nullptr : &after[-1];
 }
 
@@ -79,7 +80,8 @@ void JitMap::read_jitdump(Bytes file) {
     if (record.size < sizeof record || record.size - sizeof record > cursor.remaining()) break;
     consumed_ += record.size;
     try {
-      read_jitdump_record(record.type, has_clock_times ? record.time : 0, cursor.take(record.size - sizeof record));
+      read_jitdump_record(record.type, has_clock_times ? record.time : 0,
+                          cursor.take(record.size - sizeof record));
     } catch (const TruncatedError&) {
       pending_lines_.clear();
     }
@@ -101,7 +103,8 @@ void JitMap::read_jitdump_record(uint32_t type, uint64_t time_ns, Bytes body) {
     const auto move = cursor.read<CodeMove>();
     const auto moved = by_code_index_.find(move.index);
     constexpr size_t kLongestCopiedName = 1024;
-    if (moved != by_code_index_.end()) add({move.address, move.size, time_ns, functions_[moved->second].name.substr(0, kLongestCopiedName)});
+    if (moved != by_code_index_.end())
+      add({move.address, move.size, time_ns, functions_[moved->second].name.substr(0, kLongestCopiedName)});
   } else if (type == kLines) {
     pending_address_ = cursor.read<uint64_t>();
     pending_lines_.clear();
@@ -111,7 +114,8 @@ void JitMap::read_jitdump_record(uint32_t type, uint64_t time_ns, Bytes body) {
       if (files_.empty() || (file != files_.back() && file != "\xff")) files_.emplace_back(file);
       pending_lines_.push_back({entry.address - pending_address_, entry.number, &files_.back()});
     }
-    std::stable_sort(pending_lines_.begin(), pending_lines_.end(), [](const auto& a, const auto& b) { return a.offset < b.offset; });
+    std::stable_sort(pending_lines_.begin(), pending_lines_.end(),
+                     [](const auto& a, const auto& b) { return a.offset < b.offset; });
   }
 }
 
@@ -121,7 +125,8 @@ const JitFunction* JitMap::find(uint64_t address, uint64_t time_ns) const {
   std::optional<size_t> first_after;
   for (const auto& [size_bits, starts] : by_size_) {
     const uint64_t reach = std::min(address, uint64_t{1} << size_bits);
-    for (auto next = starts.lower_bound(address - reach); next != starts.end() && next->first <= address; ++next) {
+    for (auto next = starts.lower_bound(address - reach); next != starts.end() && next->first <= address;
+         ++next) {
       const JitFunction& function = functions_[next->second];
       if (address - function.start >= function.size) continue;
       if (function.since_ns <= time_ns) {

@@ -26,11 +26,13 @@ Step step_generally(Arch arch, const Rule& rule, Registers& registers, StackView
     const Evaluated found = evaluate(recovery.expression, registers, stack, cfa.result);
     if (!found.failure && (found.is_value || stack.has_word(found.result))) {
       caller.set(recovery.number, found.is_value ? found.result : stack.word(found.result));
-    } else if (recovery.number != sp_register(arch) && (found.failure || found.result >= registers.value[sp_register(arch)])) {
+    } else if (recovery.number != sp_register(arch) &&
+               (found.failure || found.result >= registers.value[sp_register(arch)])) {
       caller.known &= ~(uint64_t{1} << recovery.number);
     }
   }
-  caller.set(pc_register(arch), code_address(arch, returns.is_value ? returns.result : stack.word(returns.result)));
+  caller.set(pc_register(arch),
+             code_address(arch, returns.is_value ? returns.result : stack.word(returns.result)));
   registers = caller;
   return {std::nullopt, returns.is_value ? 0 : returns.result};
 }
@@ -39,7 +41,8 @@ uint64_t lowest_address_needed(Arch arch, const Rule& rule, const Registers& reg
   const uint64_t sp = registers.value[sp_register(arch)];
   if (rule.kind == Rule::Kind::General || rule.kind == Rule::Kind::Stop) return sp;
   const int8_t lowest_slot = std::min<int8_t>(0, *std::min_element(rule.slots.begin(), rule.slots.end()));
-  return offset_by(registers.value[rule.cfa_register], int64_t{rule.cfa_offset} + rule.return_offset + lowest_slot * 8);
+  return offset_by(registers.value[rule.cfa_register],
+                   int64_t{rule.cfa_offset} + rule.return_offset + lowest_slot * 8);
 }
 
 GeneralRule saved_context_rule(Arch arch, uint64_t offset, std::span<const uint8_t> order) {

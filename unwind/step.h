@@ -10,13 +10,17 @@ namespace scorch::unwind {
 
 Step step_generally(Arch arch, const Rule& rule, Registers& registers, StackView stack);
 
-inline uint64_t offset_by(uint64_t address, int64_t offset) { return address + static_cast<uint64_t>(offset); }
+inline uint64_t offset_by(uint64_t address, int64_t offset) {
+  return address + static_cast<uint64_t>(offset);
+}
 
-[[gnu::always_inline]] inline Step step_inline(Arch arch, const Rule& rule, Registers& registers, StackView stack) {
+[[gnu::always_inline]] inline Step step_inline(Arch arch, const Rule& rule, Registers& registers,
+                                               StackView stack) {
   if (rule.kind == Rule::Kind::Stop) return {rule.end};
   if (rule.kind == Rule::Kind::General) return step_generally(arch, rule, registers, stack);
   const bool in_memory = rule.kind == Rule::Kind::Offsets;
-  if (!registers.has(rule.cfa_register) || (!in_memory && !registers.has(kLinkRegister))) return {StackEnd::BadRule};
+  if (!registers.has(rule.cfa_register) || (!in_memory && !registers.has(kLinkRegister)))
+    return {StackEnd::BadRule};
 
   const uint64_t sp = registers.value[sp_register(arch)];
   const uint64_t cfa = offset_by(registers.value[rule.cfa_register], rule.cfa_offset);

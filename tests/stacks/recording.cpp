@@ -22,7 +22,9 @@ std::string stack_text(const Profile& profile, StackId stack) {
   std::string text;
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
     const std::string_view name = profile.strings[run->first];
-    text += run->second > 2 ? formatted("{}*{};", name, run->second) : run->second == 2 ? formatted("{0};{0};", name) : formatted("{};", name);
+    text += run->second > 2    ? formatted("{}*{};", name, run->second)
+            : run->second == 2 ? formatted("{0};{0};", name)
+                               : formatted("{};", name);
   }
   return text;
 }
@@ -48,7 +50,8 @@ Stacks::Stacks(const std::string& profile_path) : profile(read_profile(MappedFil
     total += static_cast<double>(sample.weight);
   }
   for (const auto& [key, weight] : weights) {
-    shares_[formatted("{};{}", profile.strings[profile.threads[key.first].name], stack_text(profile, key.second))] += weight / total;
+    shares_[formatted("{};{}", profile.strings[profile.threads[key.first].name],
+                      stack_text(profile, key.second))] += weight / total;
   }
 }
 
@@ -62,7 +65,8 @@ double Stacks::share(std::string_view pattern) const {
 
 std::string Stacks::problem_of(std::string_view module) const {
   for (const Module& row : profile.modules) {
-    if (base_name(profile.strings[row.path]).starts_with(module)) return std::string(profile.strings[row.problem]);
+    if (base_name(profile.strings[row.path]).starts_with(module))
+      return std::string(profile.strings[row.problem]);
   }
   return "(no such module)";
 }
@@ -82,10 +86,14 @@ Stacks StackTest::run_then_read(const std::string& script, User user) {
   return Stacks{box.path("scorch.data")};
 }
 
-Stacks StackTest::record(const std::string& arguments, User user) { return run_then_read("scorch record " + arguments, user); }
+Stacks StackTest::record(const std::string& arguments, User user) {
+  return run_then_read("scorch record " + arguments, user);
+}
 
 std::string fixture_path(const std::string& name) { return build_path("tests/stacks/fixtures/" + name); }
 
-std::string why_not_built(const std::string& name) { return read_file(fixture_path(name + ".skipped")).value_or(""); }
+std::string why_not_built(const std::string& name) {
+  return read_file(fixture_path(name + ".skipped")).value_or("");
+}
 
 }  // namespace scorch::test

@@ -52,7 +52,7 @@ inline std::string identifier(std::string text) {
 
 }  // namespace scorch::test
 
-#define USE_FIXTURE(name)                                                         \
+#define USE_FIXTURE(name)                                                             \
   if (const std::string why = why_not_built(name); !why.empty()) GTEST_SKIP() << why; \
   box.copy_in(fixture_path(name))
 #define EXPECT_SHARE(stacks, pattern, least) EXPECT_GE((stacks).share(pattern), least) << (stacks)

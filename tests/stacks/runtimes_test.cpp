@@ -16,15 +16,17 @@ TEST_P(Runtimes, GiveTheWholeStack) {
 constexpr const char* kRust = "...;main;...;chain::main;chain::outer;...Counter...::middle;chain::leaf;...";
 constexpr const char* kGo = "...;runtime.goexit;runtime.main;main.main;main.outer;main.leaf;";
 INSTANTIATE_TEST_SUITE_P(, Runtimes,
-                         testing::Values(std::pair("rust-default", kRust), std::pair("rust-v0", kRust), std::pair("go-plain", kGo),
-                                         std::pair("go-stripped", kGo), std::pair("go-external", kGo)),
+                         testing::Values(std::pair("rust-default", kRust), std::pair("rust-v0", kRust),
+                                         std::pair("go-plain", kGo), std::pair("go-stripped", kGo),
+                                         std::pair("go-external", kGo)),
                          [](const auto& test) { return identifier(test.param.first); });
 
 // A runtime's start-up and its compiler threads are not the fixture's, so shares are of the time in `leaf`.
 class JitTest : public StackTest {
  protected:
   Stacks record_and_clean_up(const std::string& command) {
-    return run_then_read("scorch record -- sh -c 'echo $$ > pid; exec " + command + "' && rm -f /tmp/perf-$(cat pid).map");
+    return run_then_read("scorch record -- sh -c 'echo $$ > pid; exec " + command +
+                         "' && rm -f /tmp/perf-$(cat pid).map");
   }
 
   static void expect_leaf_under(const Stacks& stacks, const std::string& leaf, const std::string& callers) {
@@ -38,7 +40,8 @@ TEST_F(JitTest, NodeIsNamedByPerfMapAndByJitdump) {
   SKIP_WITHOUT_PROGRAM("node");
   box.copy_in(source_path("tests/stacks/fixtures/chain.js"));
   for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
-    const Stacks stacks = record_and_clean_up("node " + flag + " --interpreted-frames-native-stack --no-turbo-inlining chain.js");
+    const Stacks stacks = record_and_clean_up(
+        "node " + flag + " --interpreted-frames-native-stack --no-turbo-inlining chain.js");
     expect_leaf_under(stacks, "leaf ", "...;node::Start(int, char**);...outer ...chain.js...;...");
   }
 }
@@ -46,7 +49,8 @@ TEST_F(JitTest, NodeIsNamedByPerfMapAndByJitdump) {
 TEST_F(JitTest, TheJvmIsNamedByItsPerfMap) {
   USE_FIXTURE("Chain.class");
   const Stacks stacks = record_and_clean_up(
-      "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -cp . Chain");
+      "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -cp "
+      ". Chain");
   expect_leaf_under(stacks, "Chain.leaf(", "...;JavaCalls::call_helper(...;...");
 }
 

@@ -14,7 +14,9 @@ struct StackView {
   uint64_t base = 0;
   Bytes bytes;
 
-  bool has_word(uint64_t address) const { return address - base < bytes.size() && bytes.size() - (address - base) >= 8; }
+  bool has_word(uint64_t address) const {
+    return address - base < bytes.size() && bytes.size() - (address - base) >= 8;
+  }
   uint64_t word(uint64_t address) const {
     uint64_t value;
     std::memcpy(&value, bytes.data() + (address - base), sizeof value);

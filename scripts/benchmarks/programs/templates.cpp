@@ -2,4 +2,6 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
-int main(int, char** argv) { return std::regex_match(nlohmann::json::parse(argv[1]).dump(), std::regex(argv[2])) ? 0 : 1; }
+int main(int, char** argv) {
+  return std::regex_match(nlohmann::json::parse(argv[1]).dump(), std::regex(argv[2])) ? 0 : 1;
+}
