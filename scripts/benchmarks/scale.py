@@ -31,15 +31,22 @@ def drainer() -> None:
         print(f"- {program}:", " ".join(output(f"{ROOT}/build/tests/drainer_bench/drainer_bench {w.capture(program, w.LARGE)}").split()))
 
 
-def many_samples() -> None:
+def record_millions(program: str, millions: int) -> str:
+    capture = f"{program}-{millions}M.capture"
+    if not os.path.exists(capture):
+        # A virtual machine's timer delivers far fewer samples than are asked for, so a trial gives the rate.
+        record = f"scorch record --raw -F 20000 -o {capture} --"
+        run(f"{record} {on_every_core(program, 3)}")
+        run(f"{record} {on_every_core(program, round(3 * millions * 1_030_000 / samples_in(capture)))}")
+    return capture
+
+
+def many_samples(cases: tuple[tuple[str, int], ...]) -> None:
     table("Millions of samples", "program", "samples", "resolve", "a sample (within 20% at ten times)", "memory (< 256 MB a million)",
           "`report` (< 0.3 s a million)", "`flame`", "pprof export")
-    rate = 50_000
     per_sample = {}
-    for program, millions in (("clang++", 1), ("python3", 1), ("python3", 10)):
-        seconds = -(-millions * 1_000_000 // (rate * len(os.sched_getaffinity(0))))
-        capture = f"{program}-{millions}M.capture"
-        w.once(capture, f"scorch record --raw -F {rate} -o {capture} -- {on_every_core(program, seconds)}")
+    for program, millions in cases:
+        capture = record_millions(program, millions)
         cost = run(f"scorch resolve -i {capture} -o many.profile")
         samples = samples_in("many.profile")
         each = cost.wall / samples
