@@ -98,17 +98,22 @@ void TargetEvents::open_sampling(pid_t thread, bool inherit, Start start) {
     open(source, thread, inherit, start);
 }
 
-void TargetEvents::enable_tracking() {
-  descriptors_.for_each([](int fd, size_t source) {
-    if (source == kTrackingSource) ::ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-  });
+// A thread born during the call may inherit the old state, and hand it on to every later thread once the
+// kernel swaps its events with its parent's. A second pass reaches it.
+void TargetEvents::switch_events(bool tracking, bool enabled) {
+  constexpr useconds_t kForkMicroseconds = 500;
+  for (int pass = 0; pass < 2; ++pass) {
+    if (pass > 0) ::usleep(kForkMicroseconds);
+    descriptors_.for_each([=](int fd, size_t source) {
+      if ((source == kTrackingSource) == tracking)
+        ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    });
+  }
 }
 
-void TargetEvents::enable_sampling(bool enabled) {
-  descriptors_.for_each([=](int fd, size_t source) {
-    if (source != kTrackingSource) ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-  });
-}
+void TargetEvents::enable_tracking() { switch_events(true, true); }
+
+void TargetEvents::enable_sampling(bool enabled) { switch_events(false, enabled); }
 
 void TargetEvents::close_switches() { descriptors_.close_source(sources_.size() - 1); }
 

@@ -39,6 +39,7 @@ class TargetEvents {
   const std::unordered_map<uint64_t, size_t>& repeatable_sources() const { return source_by_id_; }
 
  private:
+  void switch_events(bool tracking, bool enabled);
   enum class Start : uint8_t { Disabled, AtExec, Enabled };
 
   // Both return whether threads started meanwhile.
