@@ -121,7 +121,7 @@ std::string_view Entry::operator()(std::string_view key) const {
 
 std::vector<Entry> parse_entries(std::string_view json) {
   if (json.starts_with("\xff\xfe") || json.starts_with("\xfe\xff")) fail("it is UTF-16\nsave it as UTF-8");
-  if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);
+  json = without_byte_order_mark(json);
   rapidjson::Document document;
   document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag |
                  rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag>(json.data(),

@@ -30,6 +30,11 @@ TEST(Text, SpellsOutControlsAndReplacesInvalidBytes) {
   EXPECT_EQ(printable("caf\xc3\xa9 \xff \xe2\x82"), "caf\u00e9 \ufffd \ufffd");
 }
 
+TEST(Text, DropsOnlyALeadingByteOrderMark) {
+  EXPECT_EQ(without_byte_order_mark("\ufeffx\ufeff"), "x\ufeff");
+  EXPECT_EQ(without_byte_order_mark("\xef\xbb"), "\xef\xbb");
+}
+
 TEST(Text, SuggestsNearNames) {
   EXPECT_THAT(similar_names("Reprot", {"record", "report", "flame"}, 1), testing::ElementsAre("report"));
   EXPECT_THAT(similar_names("zzzzzz", {"record", "report"}), testing::IsEmpty());

@@ -15,6 +15,7 @@ std::string valid_utf8(std::string_view text);
 // Valid UTF-8 on one line, safe for a terminal and for XML: control characters are spelt \xNN.
 std::string printable(std::string_view text);
 
+std::string_view without_byte_order_mark(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
