@@ -7,8 +7,8 @@
 #include <charconv>
 #include <filesystem>
 
-#include "scorch/base/clock.h"
 #include "scorch/base/files.h"
+#include "scorch/base/paths.h"
 
 namespace scorch {
 namespace {
@@ -23,8 +23,7 @@ std::string follow_trusted_symlinks(std::string path) {
   constexpr int kMaxLinks = 40;
   struct stat status {};
   for (int links = 0; links < kMaxLinks; ++links) {
-    // A link in /proc, such as the one behind /dev/stdout, names an open file and not a path.
-    if (path.starts_with("/proc/") || path.starts_with("/dev/fd/")) break;
+    if (names_a_descriptor(path)) break;
     if (::lstat(path.c_str(), &status) != 0 || !is_trusted_symlink(status)) break;
     path = std::filesystem::path(path).parent_path() / std::filesystem::read_symlink(path);
   }
@@ -45,7 +44,7 @@ Output::Output(const std::string& path, mode_t mode) : name_(path) {
   } else if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
     owned_.reset(::open(target_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
   } else {
-    const std::string temporary = formatted("{}.{:x}.tmp", target_, now_ns());
+    const std::string temporary = temporary_name_for(target_);
     owned_.reset(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (owned_) temporary_ = temporary;
   }

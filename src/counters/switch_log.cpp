@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "scorch/base/byte_cursor.h"
 #include "scorch/base/clock.h"
+#include "scorch/base/signal_free_thread.h"
 #include "scorch/perf/open.h"
 #include "scorch/perf/targets.h"
 
@@ -45,17 +45,12 @@ std::unique_ptr<SwitchLog> SwitchLog::open(const Target& target, const std::vect
   for (const int cpu : perf::online_cpus()) {
     if (!log->add_ring(cpu)) return nullptr;
   }
-  // The thread takes none of the program's signals, and starts before there are events for it to inherit.
-  sigset_t all, usual;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &usual);
+  // The thread starts before there are events for it to inherit.
   try {
-    log->drainer_ = std::thread{&SwitchLog::keep_draining, log.get()};
+    log->drainer_ = signal_free_thread([owner = log.get()] { owner->keep_draining(); });
   } catch (const std::system_error&) {
-    log.reset();
+    return nullptr;
   }
-  ::pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-  if (!log) return nullptr;
   for (const pid_t thread : threads) {
     for (const Ring& ring : log->rings_) {
       if (!log->add_event(target, thread, ring) && errno != ESRCH) return nullptr;

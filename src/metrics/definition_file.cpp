@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "scorch/base/error.h"
+#include "scorch/base/numbers.h"
 #include "scorch/base/text.h"
 
 namespace scorch::metrics {
@@ -46,8 +47,7 @@ std::string_view renamed(std::span<const Renaming> table, std::string_view name,
 uint64_t field_number(const Entry& entry, std::string_view key) {
   const std::string text = lower_case(trim(entry(key).substr(0, entry(key).find(','))));
   if (text.empty() || text == "null" || text == "na" || text == "tbd") return 0;
-  const auto number =
-      text.starts_with("0x") ? parse_integer<uint64_t>(text.substr(2), 16) : parse_integer<uint64_t>(text);
+  const auto number = parse_decimal_or_hex(text);
   if (!number) fail("{} is '{}', which is not a number", key, entry(key));
   return *number;
 }

@@ -5,6 +5,7 @@
 #include "machine_facts.h"
 #include "scorch/base/error.h"
 #include "scorch/base/folder.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/base/unique_fd.h"
 
@@ -28,7 +29,7 @@ class SourceFinder {
 
   std::vector<Source> find(const std::string& path) {
     if (!has_type(path, S_IFDIR)) {
-      add_standard_above(path.substr(0, path.rfind('/') + 1) + '.');
+      add_standard_above(folder_of(path));
       add_file(path);
       return std::move(sources_);
     }

@@ -6,6 +6,7 @@
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/folder.h"
+#include "scorch/base/numbers.h"
 #include "scorch/base/suggestion.h"
 #include "terms.h"
 
@@ -104,8 +105,7 @@ bool EventLookup::apply_event_term(Event& event, Encoding& encoding, const Pmu& 
     return true;
   };
   if (const auto terms = pmu.read("events", name)) {
-    if (const auto scale = pmu.read("events", name + ".scale"))
-      std::from_chars(scale->data(), scale->data() + scale->size(), event.scale);
+    event.scale = parse_real(pmu.read("events", name + ".scale").value_or("")).value_or(event.scale);
     event.unit = pmu.read("events", name + ".unit").value_or("");
     return apply_all(*terms);
   }

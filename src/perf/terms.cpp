@@ -1,6 +1,7 @@
 #include "terms.h"
 
 #include "scorch/base/error.h"
+#include "scorch/base/numbers.h"
 #include "scorch/base/text.h"
 #include "scorch/perf/targets.h"
 
@@ -9,9 +10,7 @@ namespace {
 
 uint64_t term_number(const Term& term) {
   if (!term.value) return 1;
-  const std::string text = lower_case(*term.value);
-  const auto number =
-      text.starts_with("0x") ? parse_integer<uint64_t>(text.substr(2), 16) : parse_integer<uint64_t>(text);
+  const auto number = parse_decimal_or_hex(*term.value);
   if (!number) throw UsageError(formatted("the term {} takes a number, not '{}'", term.name, *term.value));
   return *number;
 }

@@ -4,8 +4,10 @@
 
 #include "scorch/base/byte_cursor.h"
 #include "scorch/base/mapped_file.h"
+#include "scorch/base/numbers.h"
 #include "scorch/base/output.h"
 #include "scorch/base/parallel.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "support/run.h"
 
@@ -38,6 +40,22 @@ TEST(Text, DropsOnlyALeadingByteOrderMark) {
 TEST(Text, SuggestsNearNames) {
   EXPECT_THAT(similar_names("Reprot", {"record", "report", "flame"}, 1), testing::ElementsAre("report"));
   EXPECT_THAT(similar_names("zzzzzz", {"record", "report"}), testing::IsEmpty());
+}
+
+TEST(Numbers, AreTheWholeText) {
+  EXPECT_EQ(parse_decimal_or_hex("60"), 60U);
+  EXPECT_EQ(parse_decimal_or_hex("0X3c"), 60U);
+  EXPECT_EQ(parse_real("2.5e-1"), 0.25);
+  for (const char* wrong : {"", "0x", "3c", "1 ", "inf", "nan"}) {
+    EXPECT_EQ(parse_decimal_or_hex(wrong), std::nullopt) << wrong;
+    EXPECT_EQ(parse_real(wrong), std::nullopt) << wrong;
+  }
+}
+
+TEST(Paths, GiveAFolderThatANameCanFollow) {
+  EXPECT_EQ(folder_of("/a/b"), "/a/");
+  EXPECT_EQ(folder_of("/b"), "/");
+  EXPECT_EQ(folder_of("b"), "./");
 }
 
 TEST(Output, LeavesTheOldFileUnlessCommitted) {
