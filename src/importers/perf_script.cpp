@@ -1,3 +1,4 @@
+#include <cstring>
 #include <deque>
 
 #include "scorch/importers/text.h"
@@ -7,7 +8,7 @@
 namespace scorch::importers {
 namespace {
 
-// Nearly every line is a frame that has been seen before, and costs one hash lookup.
+// Nearly every line is a frame that has been seen before, and most come after the same line as they did then.
 class ScriptParser final : public ChunkParser {
  public:
   explicit ScriptParser(ScriptProfile& profile) : profile_(profile) {}
@@ -17,23 +18,27 @@ class ScriptParser final : public ChunkParser {
     headers_.clear();
     texts_.clear();
     rewritten_.clear();
+    frames_.clear();
     for (index_ = 0; !text.empty(); ++index_) {
       const std::string_view line = take_line(text);
       if (interrupted_.empty())
         classify(line);
       else
         resume(line);
+      if (interrupted_.empty() && ends_in_frames()) take_usual_callers(text);
     }
     if (!interrupted_.empty()) classify(std::exchange(interrupted_, {}));
     return index_;
   }
 
   void commit(uint64_t first_line) override {
+    const uint32_t* frame = frames_.data();
     for (const Line& line : lines_) {
       const uint64_t number = first_line + line.index;
       switch (line.kind) {
-        case Kind::Frame:
-          profile_.add_frame(frame_id(line.item), number, frame_lines_[line.item].text);
+        case Kind::Frames:
+          for (uint32_t i = 0; i < line.item; ++i, ++frame)
+            profile_.add_frame(frame_id(*frame), number + i, frame_lines_[*frame].text);
           break;
         case Kind::Header: {
           const Header& header = headers_[line.item];
@@ -62,11 +67,16 @@ class ScriptParser final : public ChunkParser {
   }
 
  private:
-  enum class Kind : uint8_t { Frame, Header, Source, Blank, Comment, Message, Unread };
+  enum class Kind : uint8_t { Frames, Header, Source, Blank, Comment, Message, Unread };
   struct Line {
     Kind kind;
     uint32_t index;
-    uint32_t item;  // in the table for its kind
+    uint32_t item;  // in the table for its kind; for frames, how many lines they take
+  };
+  struct UsualCaller {
+    const char* text = "";
+    uint32_t size = 0;
+    uint32_t frame = TextIndex::kAbsent;
   };
   struct Header {
     HeaderLine fields;
@@ -97,11 +107,46 @@ class ScriptParser final : public ChunkParser {
     texts_.push_back(text);
   }
 
+  bool ends_in_frames() const { return !lines_.empty() && lines_.back().kind == Kind::Frames; }
+
+  void add_frame(uint32_t frame) {
+    if (ends_in_frames() && lines_.back().index + lines_.back().item == index_) {
+      const std::string_view text = frame_lines_[frame].text;
+      if (is_blank(text.front()))
+        usual_callers_[frames_.back()] = {text.data(), static_cast<uint32_t>(text.size()), frame};
+      ++lines_.back().item;
+    } else {
+      add(Kind::Frames, 1);
+    }
+    frames_.push_back(frame);
+  }
+
+  // One comparison takes the place of finding a line's end, hashing it and looking it up.
+  void take_usual_callers(std::string_view& text) {
+    if (lines_.back().index + lines_.back().item != index_ + 1) return;
+    const size_t before = frames_.size();
+    for (UsualCaller next = usual_callers_[frames_.back()];
+         next.size != 0 && next.size < text.size() && text[next.size] == '\n' &&
+         std::memcmp(text.data(), next.text, next.size) == 0;
+         next = usual_callers_[next.frame]) {
+      frames_.push_back(next.frame);
+      text.remove_prefix(next.size + 1);
+    }
+    const auto taken = static_cast<uint32_t>(frames_.size() - before);
+    lines_.back().item += taken;
+    index_ += taken;
+  }
+
   std::optional<uint32_t> learn_frame(std::string_view text) {
-    if (!parse_frame_line(text)) return std::nullopt;
+    std::optional<FrameLine> fields = parse_frame_line(text);
+    if (!fields) return std::nullopt;
     const std::string_view copy = frame_index_.add(text);
-    frame_lines_.push_back({*parse_frame_line(copy), copy});
+    for (std::string_view* part : {&fields->symbol, &fields->module}) {
+      if (!part->empty()) *part = copy.substr(static_cast<size_t>(part->data() - text.data()), part->size());
+    }
+    frame_lines_.push_back({*fields, copy});
     frame_ids_.emplace_back();
+    usual_callers_.emplace_back();
     return frame_index_.size() - 1;
   }
 
@@ -121,7 +166,7 @@ class ScriptParser final : public ChunkParser {
     if (line.empty()) return add(Kind::Blank, 0);
     if (is_blank(line.front())) {
       if (const uint32_t known = frame_index_.find(line); known != TextIndex::kAbsent)
-        return add(Kind::Frame, known);
+        return add_frame(known);
       if (const uint32_t known = source_index_.find(line); known != TextIndex::kAbsent)
         return add(Kind::Source, known);
     }
@@ -133,7 +178,7 @@ class ScriptParser final : public ChunkParser {
     if (!line.starts_with('\t'))
       if (const auto header = parse_timed_header(line)) return add_header(*header, line);
     if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
-    if (const auto frame = learn_frame(line)) return add(Kind::Frame, *frame);
+    if (const auto frame = learn_frame(line)) return add_frame(*frame);
     if (is_extra_detail(line)) return;
     if (auto plain = may_rewrite ? without_copying_marks(line) : std::nullopt)
       return classify(rewritten_.emplace_back(std::move(*plain)), false);
@@ -179,11 +224,13 @@ class ScriptParser final : public ChunkParser {
   TextIndex frame_index_, source_index_;
   std::vector<Parsed<FrameLine>> frame_lines_;  // by number in frame_index_
   std::vector<std::optional<FrameId>> frame_ids_;
+  std::vector<UsualCaller> usual_callers_;   // the line that last came after each
   std::vector<Parsed<SourceLine>> sources_;  // by number in source_index_
 
   // Of the current chunk.
   uint32_t index_ = 0;
   std::vector<Line> lines_;
+  std::vector<uint32_t> frames_;  // of each run in turn
   std::vector<Header> headers_;
   std::vector<std::string_view> texts_;
   std::string_view interrupted_;  // the start of a line that a message split

@@ -57,6 +57,7 @@ Unit unit_of(const HeaderLine& header) {
 
 FrameId ScriptProfile::intern(const FrameLine& line) {
   Frame frame{.address = line.address, .kind = kind_of(line), .inlined = line.inlined};
+  any_inlined_ = any_inlined_ || line.inlined;
   const bool has_module = !line.module.empty() && line.module != kUnknown;
   if (has_module) frame.module = builder_.intern(Module{.path = builder_.intern(line.module)});
   if (frame.kind >= FrameKind::Cut) return builder_.marker(frame.kind, frame.module);
@@ -116,6 +117,7 @@ void ScriptProfile::add_source(const SourceLine& source, uint64_t number, std::s
   frame.file = builder_.intern(source.file);
   frame.line = source.line;
   frame.inlined = frame.inlined || source.inlined;
+  any_inlined_ = any_inlined_ || source.inlined;
   id = builder_.intern(frame);
 }
 
@@ -189,7 +191,7 @@ void ScriptProfile::close_sample() {
   if (!std::exchange(open_, false)) return;
   if (leaves_.empty() && !sample_.text.empty()) return unread_.add(sample_.line_number, sample_.text);
   if (leaves_.empty() && sample_.sampled) leaves_.push_back(*sample_.sampled);
-  settle_inlined_frames();
+  if (any_inlined_) settle_inlined_frames();
   Profile& profile = builder_.profile();
   const HeaderLine& header = sample_.header;
   Sample sample{.time_ns = header.time_ns.value_or(0),

@@ -60,6 +60,7 @@ class ScriptProfile {
   OpenSample sample_;
   std::vector<FrameId> leaves_;  // leaf first
   bool open_ = false, seen_header_ = false, after_blank_ = true, in_message_ = false, all_timed_ = true;
+  bool any_inlined_ = false;
   uint64_t lines_read_ = 0;
 
   std::array<uint64_t, Profile::kMaxEvents> event_totals_{};

@@ -1,8 +1,11 @@
 #include "text_pipeline.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
+#include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/mapped_file.h"
 #include "scorch/base/parallel.h"
@@ -15,6 +18,16 @@ namespace {
 constexpr size_t kChunkBytes = size_t{256} << 10;
 // Reading and committing are serial, and each parser has caches of its own to fill.
 constexpr size_t kMaxParsers = 8;
+
+// A turn comes within about the time that it takes to wake a sleeping core, at least in a virtual machine.
+template <class Condition>
+bool spin_until(Condition is_met) {
+  constexpr uint64_t kPatienceNs = 300'000;
+  for (const uint64_t start_ns = now_ns(); !is_met(); std::this_thread::yield()) {
+    if (now_ns() - start_ns > kPatienceNs) return false;
+  }
+  return true;
+}
 
 class Chunker {
  public:
@@ -41,9 +54,8 @@ class Chunker {
     // Half a line may still parse, with half its weight.
     if (at_end_ && !source_.is_cut()) whole = size;
     partial_line_.assign(text + whole, size - whole);
-    std::string_view chunk(text, whole);
-    if (std::exchange(is_first_, false) && chunk.starts_with("\xEF\xBB\xBF")) chunk.remove_prefix(3);
-    return chunk;
+    const std::string_view chunk(text, whole);
+    return std::exchange(is_first_, false) ? without_byte_order_mark(chunk) : chunk;
   }
 
  private:
@@ -59,7 +71,8 @@ class Pipeline {
   void work(ChunkParser& parser) {
     const MappedRegion buffer = MappedRegion::anonymous(Chunker::kBufferBytes);
     while (true) {
-      std::unique_lock reading(read_mutex_);
+      std::unique_lock reading(read_mutex_, std::defer_lock);
+      if (!spin_until([&] { return reading.try_lock(); })) reading.lock();
       if (chunker_.at_end()) return;
       const uint64_t turn = chunks_read_++;
       const std::string_view text = chunker_.next(buffer.bytes());
@@ -67,6 +80,7 @@ class Pipeline {
 
       const size_t lines = parser.parse(text);
 
+      spin_until([&] { return chunks_committed_ == turn; });
       std::unique_lock committing(commit_mutex_);
       turn_changed_.wait(committing, [&] { return chunks_committed_ == turn || abandoned_; });
       if (abandoned_) return;
@@ -91,7 +105,7 @@ class Pipeline {
 
   std::mutex commit_mutex_;
   std::condition_variable turn_changed_;
-  uint64_t chunks_committed_ = 0;
+  std::atomic<uint64_t> chunks_committed_ = 0;
   uint64_t next_line_ = 1;
   bool abandoned_ = false;
 };
