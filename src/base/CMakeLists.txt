@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 scorch_module(base LIBS Threads::Threads)
+set_source_files_properties(safe_text.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # The counting library prints nothing, so a project that wants only that does without utfcpp.
 if(NOT SCORCH_PROGRAM)

@@ -14,10 +14,10 @@ std::optional<std::string> read_file(const std::string& path) {
   return fd ? read_all(fd.get()) : std::nullopt;
 }
 
-std::optional<std::string> read_all(int fd) {
+std::optional<std::string> read_all(int fd, size_t most_bytes) {
   std::string content;
   std::array<char, 1 << 16> block;
-  while (true) {
+  while (content.size() <= most_bytes) {
     const ssize_t got = ::read(fd, block.data(), block.size());
     if (got == 0) return content;
     if (got > 0) {
@@ -26,6 +26,7 @@ std::optional<std::string> read_all(int fd) {
       return std::nullopt;
     }
   }
+  return content;
 }
 
 bool write_all(int fd, std::string_view data) {

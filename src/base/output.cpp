@@ -61,13 +61,21 @@ void Output::number(uint64_t value) {
   write({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr});
 }
 
+void Output::send(std::string_view text) const {
+  if (write_all(fd_, text)) return;
+  if (errno == EPIPE) throw ClosedPipe{};
+  fail_errno("cannot write {}", name_);
+}
+
 void Output::flush() {
   if (fd_ < 0) return;
-  if (!write_all(fd_, buffer_)) {
-    if (errno == EPIPE) throw ClosedPipe{};
-    fail_errno("cannot write {}", name_);
-  }
+  send(buffer_);
   buffer_.clear();
+}
+
+void Output::write_through(std::string_view text) {
+  flush();
+  send(text);
 }
 
 void Output::commit() {

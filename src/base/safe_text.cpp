@@ -7,16 +7,21 @@
 
 namespace scorch {
 
-std::string valid_utf8(std::string_view text) {
-  // The library throws on a sequence cut by the end of its input, which a final space rules out.
-  std::string valid = utf8::replace_invalid(std::string(text) + ' ');
-  valid.pop_back();
-  return valid;
+namespace {
+
+// Without an early exit, so that it is vectorised: every name of every output passes through here.
+bool is_printable_ascii(std::string_view text) {
+  uint8_t highest = 0;
+  for (const char c : text) highest = std::max(highest, static_cast<uint8_t>(c - ' '));
+  return highest <= '~' - ' ';
 }
 
+}  // namespace
+
+std::string valid_utf8(std::string_view text) { return utf8::replace_invalid(text); }
+
 std::string printable(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; }))
-    return std::string(text);
+  if (is_printable_ascii(text)) return std::string(text);
   const std::string valid = valid_utf8(text);
   std::string safe;
   for (auto next = valid.begin(); next != valid.end();) {

@@ -1,4 +1,4 @@
-scorch_module(metrics USES counters LIBS lib::pfm)
+scorch_module(metrics USES counters LIBS lib::pfm lib::re2)
 
 file(GLOB definition_files CONFIGURE_DEPENDS builtin/*.json)
 foreach(file IN LISTS definition_files)

@@ -4,6 +4,7 @@
 #include "definition_sources.h"
 #include "machine_facts.h"
 #include "scorch/base/error.h"
+#include "scorch/base/files.h"
 #include "scorch/base/folder.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
@@ -113,16 +114,11 @@ std::vector<Source> sources_at(const std::string& path, const std::string& cpu_i
 
 std::string read_definitions(const std::string& path) {
   const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!file) fail_errno("cannot read {}", path);
-  std::string text;
-  char block[1 << 16];
-  while (const ssize_t got = ::read(file.get(), block, sizeof block)) {
-    if (got < 0) fail_errno("cannot read {}", path);
-    text.append(block, static_cast<size_t>(got));
-    if (text.size() > kMaxFileBytes)
-      fail("{} is larger than {} MiB, the limit for definitions", path, kMaxFileBytes >> 20);
-  }
-  return text;
+  std::optional<std::string> text = file ? read_all(file.get(), kMaxFileBytes) : std::nullopt;
+  if (!text) fail_errno("cannot read {}", path);
+  if (text->size() > kMaxFileBytes)
+    fail("{} is larger than {} MiB, the limit for definitions", path, kMaxFileBytes >> 20);
+  return std::move(*text);
 }
 
 }  // namespace scorch::metrics

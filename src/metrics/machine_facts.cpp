@@ -1,6 +1,6 @@
 #include "machine_facts.h"
 
-#include <regex.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -100,21 +100,12 @@ bool cpu_matches(const std::string& pattern, const std::string& cpu_id) {
     return wanted && (*wanted & ~kRevision) == (*midr & ~kRevision) &&
            (*midr & kRevision) >= (*wanted & kRevision);
   }
-  // Counted and nested repeats, which no CPU id needs, can make regcomp take gigabytes.
-  constexpr size_t kMaxPatternBytes = 256;
-  constexpr ptrdiff_t kMaxRepeats = 4;
-  const auto repeats =
-      std::count_if(pattern.begin(), pattern.end(), [](char c) { return c == '*' || c == '+' || c == '?'; });
-  if (pattern.size() > kMaxPatternBytes || repeats > kMaxRepeats ||
-      pattern.find_first_of("{\\^$") != pattern.npos)
-    return false;
-  regex_t regex;
-  if (::regcomp(&regex, formatted("^({})(-[0-9A-F]+)?$", pattern).c_str(),
-                REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
-    return false;
-  const bool matches = ::regexec(&regex, cpu_id.c_str(), 0, nullptr, 0) == 0;
-  ::regfree(&regex);
-  return matches;
+  // No CPU id needs a large pattern, and a formula may hold thousands.
+  constexpr int kMaxPatternBytes = 16 << 10;
+  RE2::Options options(RE2::Quiet);
+  options.set_case_sensitive(false);
+  options.set_max_mem(kMaxPatternBytes);
+  return RE2::FullMatch(cpu_id, RE2(formatted("({})(-[0-9A-F]+)?", pattern), options));
 }
 
 bool is_literal(std::string_view name) {

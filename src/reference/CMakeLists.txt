@@ -5,7 +5,7 @@ endif()
 
 add_executable(write_reference main.cpp manuals.cpp completions.cpp)
 target_include_directories(write_reference PRIVATE ../cli)
-target_link_libraries(write_reference PRIVATE scorch_cli)
+target_link_libraries(write_reference PRIVATE scorch_cli lib::absl)
 target_compile_options(write_reference PRIVATE -O0 -g0)
 scorch_embed(write_reference completion.bash completion.bash)
 scorch_warnings(write_reference)

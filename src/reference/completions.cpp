@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include "reference.h"
 #include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
@@ -12,8 +14,7 @@ struct Offer {
 
 Offer offer_for(const cli::Option& option) {
   if (!option.choices.empty()) {
-    std::string words;
-    for (const std::string& choice : option.choices) words += (words.empty() ? "" : " ") + choice;
+    const std::string words = absl::StrJoin(option.choices, " ");
     return {"words " + words, "(" + words + ")"};
   }
   const std::string& kind = option.is_operand() ? option.names : option.value_name;

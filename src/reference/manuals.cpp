@@ -1,3 +1,6 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
 #include "reference.h"
 #include "scorch/base/text.h"
 
@@ -39,32 +42,10 @@ std::vector<Glossary> glossaries() {
 std::string markdown_text(std::string_view text) { return backslashed(text, "|*<"); }
 
 std::string roff_text(std::string_view text) {
-  std::string roff = "\\&";
-  for (const char c : text) {
-    switch (c) {
-      case '\\':
-        roff += "\\e";
-        break;
-      case '-':
-        roff += "\\-";
-        break;
-      case '\'':
-        roff += "\\(aq";
-        break;
-      case '`':
-        roff += "\\(ga";
-        break;
-      case '~':
-        roff += "\\(ti";
-        break;
-      case '\n':
-        roff += "\n\\&";
-        break;
-      default:
-        roff += c;
-    }
-  }
-  return roff;
+  return "\\&" +
+         absl::StrReplaceAll(
+             std::string(text),
+             {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"~", "\\(ti"}, {"\n", "\n\\&"}});
 }
 
 void write_roff_term(std::string_view name, std::string_view meaning, Output& out) {
@@ -114,9 +95,7 @@ void write_man_page(const Subcommands& all, Output& out) {
     out.print(".PP\nExamples:\n.RS 2\n.nf\n{}\n.fi\n.RE\n", roff_text(info.examples));
   }
   for (const Glossary& glossary : glossaries()) {
-    std::string title = glossary.title;
-    for (char& c : title) c = static_cast<char>(std::toupper(c));
-    out.print(".SH {}\n", title);
+    out.print(".SH {}\n", absl::AsciiStrToUpper(glossary.title));
     for (const Term& term : glossary.terms) write_roff_term(term.name, term.meaning, out);
   }
   out.write(

@@ -69,6 +69,15 @@ TEST(Output, LeavesTheOldFileUnlessCommitted) {
   EXPECT_EQ(box.run("ls; cat file").out, "file\nold");
 }
 
+TEST(Output, KeepsSmallAndLargeWritesInOrder) {
+  const test::Sandbox box;
+  const std::string large(1 << 20, 'x');
+  Output out = Output::to_path(box.path("file"));
+  for (const std::string& part : {std::string("a"), large, std::string("z")}) out.write(part);
+  out.commit();
+  EXPECT_TRUE(box.read("file") == "a" + large + "z");
+}
+
 TEST(Output, FollowsOnlyOurOwnSymlinks) {
   SKIP_UNLESS_ROOT();
   const test::Sandbox box;

@@ -30,6 +30,7 @@ class Output {
   static Output to_path(const std::string& path, mode_t mode = 0666) { return {path, mode}; }
 
   void write(std::string_view text) {
+    if (text.size() >= kFlushBytes && fd_ >= 0) return write_through(text);
     buffer_.append(text);
     if (buffer_.size() >= kFlushBytes) flush();
   }
@@ -51,6 +52,9 @@ class Output {
   static constexpr size_t kFlushBytes = size_t{1} << 17;
 
   Output(const std::string& path, mode_t mode);
+  // Spares a large text the copy, and the buffer the fresh pages.
+  void write_through(std::string_view text);
+  void send(std::string_view text) const;
 
   int fd_ = -1;
   std::string name_;
