@@ -1,4 +1,8 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "layout.h"
 #include "palette.h"
@@ -10,13 +14,20 @@ namespace scorch::exporters {
 namespace {
 
 constexpr double kMargin = 12;
-constexpr double kRowHeight = 17;
+constexpr int kRowHeight = 17;
 constexpr double kLetterWidth = 6.7;  // of the 11-pixel monospace font
 constexpr double kLeastPixels = 0.1;
 constexpr double kLeastCrowdPixels = 3;
 constexpr size_t kMaxDrawnBoxes = 2000;
 constexpr size_t kMaxDrawingBytes = 600'000;
 constexpr size_t kMaxTitleLetters = 400;
+constexpr size_t kNoRow = SIZE_MAX;
+
+// In whole numbers: formatting doubles would be much of the time that a small profile takes.
+std::string pixels_text(double pixels) {
+  const long tenths = std::lround(pixels * 10);
+  return absl::StrCat(tenths / 10, ".", tenths % 10);
+}
 
 class Painter {
  public:
@@ -31,7 +42,7 @@ class Painter {
         "font-size=\"11\" fill=\"#1c1917\">\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n";
     draw_header();
     picture_.boxes[0].width > 0 ? draw_boxes() : draw_note("There are no samples to draw.");
-    return {std::move(svg_) + "</g>\n", y_ + kMargin};
+    return {std::move(svg_ += "</g>\n"), y_ + kMargin};
   }
 
  private:
@@ -45,7 +56,7 @@ class Painter {
       std::string_view line = start_that_fits(rest, cells_in(width_));
       if (line.size() < rest.size()) line = line.substr(0, std::min(line.rfind(' '), line.size() - 1) + 1);
       svg_ += formatted("<text x=\"{}\" y=\"{}\" fill=\"#57534e\">{}</text>\n", kMargin, y_ += 15,
-                        xml_text(line));
+                        xml_text(std::string(line)));
       rest.remove_prefix(line.size());
     }
   }
@@ -70,6 +81,23 @@ class Painter {
   }
 
   void draw_boxes() {
+    std::vector<Box> boxes = boxes_on_rows();
+    // Widest first, until the room is used up.
+    std::vector<const Box*> ranked;
+    for (const Box& box : boxes) ranked.push_back(&box);
+    std::sort(ranked.begin(), ranked.end(), [](const Box* a, const Box* b) { return a->outranks(*b); });
+    const size_t most_bytes = svg_.size() + kMaxDrawingBytes;
+    svg_.reserve(most_bytes + kMaxDrawingBytes / 8);
+    size_t drawn = 0;
+    while (drawn < ranked.size() && svg_.size() < most_bytes) draw_box(*ranked[drawn++]);
+    keep_widest(boxes, drawn);
+    draw_crowds(boxes);
+    // One more row than the boxes need, for the callees of the last.
+    y_ += static_cast<double>(rows_.size() + 1) * kRowHeight;
+  }
+
+  // Plans the rows, and gives the widest of the boxes that have one.
+  std::vector<Box> boxes_on_rows() {
     const double least_width = static_cast<double>(picture_.boxes[0].width) * kLeastPixels / width_;
     std::vector<Box> boxes;
     std::vector<double> covered;
@@ -79,65 +107,68 @@ class Painter {
       if (box.depth == covered.size()) covered.push_back(0);
       covered[box.depth] += share(box.width);
     }
-    const std::vector<Row> rows = plan_rows(covered);
-    std::vector<const Row*> row_at(covered.size());
-    for (const Row& row : rows) row_at[row.depth] = &row;
-    std::erase_if(boxes, [&](const Box& box) { return row_at[box.depth] == nullptr; });
+    rows_ = plan_rows(covered);
+    row_at_.assign(covered.size(), kNoRow);
+    for (size_t row = 0; row < rows_.size(); ++row) row_at_[rows_[row].depth] = row;
+    std::erase_if(boxes, [&](const Box& box) { return row_at_[box.depth] == kNoRow; });
+    keep_widest(boxes, kMaxDrawnBoxes);
+    return boxes;
+  }
 
-    // One more row than the boxes need, for the callees of the last.
-    const auto y_of = [&](const Row* row) {
-      return y_ +
-             kRowHeight * static_cast<double>(icicle_ ? row - rows.data() : rows.data() + rows.size() - row);
-    };
-    const size_t header_bytes = svg_.size();
-    for (size_t count = kMaxDrawnBoxes;; count = boxes.size() * 2 / 3) {
-      keep_widest(boxes, count);
-      for (const Box& box : boxes) draw_box(box, y_of(row_at[box.depth]), row_at[box.depth]->folded);
-      if (svg_.size() - header_bytes < kMaxDrawingBytes) break;
-      svg_.resize(header_bytes);
-    }
+  int top_of(size_t row) const {
+    return static_cast<int>(y_) + kRowHeight * static_cast<int>(icicle_ ? row : rows_.size() - row);
+  }
+
+  void draw_crowds(const std::vector<Box>& drawn) {
     svg_ += formatted("<path stroke=\"#d6d3d1\" stroke-width=\"{}\" stroke-dasharray=\"1 2\" d=\"",
                       kRowHeight - 1);
-    for (const Crowd& crowd : find_crowds(boxes, picture_.kind)) {
-      const Row* row = row_at[crowd.caller_depth];
-      if (row->folded > 0 || share(crowd.width) * width_ < kLeastCrowdPixels) continue;
+    for (const Crowd& crowd : find_crowds(drawn, picture_.kind)) {
+      const size_t row = row_at_[crowd.caller_depth];
+      if (rows_[row].folded > 0 || share(crowd.width) * width_ < kLeastCrowdPixels) continue;
       svg_ += formatted("M{:.0f} {}h{:.0f}", kMargin + share(crowd.start) * width_,
-                        y_of(row + 1) + (kRowHeight - 1) / 2, share(crowd.width) * width_);
+                        top_of(row + 1) + (kRowHeight - 1) / 2, share(crowd.width) * width_);
     }
     svg_ += "\"/>\n";
-    y_ += static_cast<double>(rows.size() + 1) * kRowHeight;
   }
 
-  std::string figures_text(const Box& box, Category category) const {
+  // Boxes are drawn by width, so most have the figures of the one before.
+  const std::string& figures_text(const Box& box) {
+    if (worded_ != nullptr && worded_->width == box.width && worded_->figures == box.figures) return figures_;
+    worded_ = &box;
     const Event& event = picture_.event;
     if (picture_.kind == PictureKind::Diff) {
-      return formatted("{} before, {} after: {}", weight_text(event, box.figures[0]),
-                       weight_text(event, box.figures[1]), name_of(category));
+      return figures_ = absl::StrCat(weight_text(event, box.figures[0]), " before, ",
+                                     weight_text(event, box.figures[1]), " after");
     }
-    std::string text = weight_text(event, box.width);
-    if (event.unit != Unit::Samples) text += ", " + weight_text({.unit = Unit::Samples}, box.figures[0]);
-    return formatted("{}, {:.2f}%", text, 100 * share(box.width));
+    figures_ = weight_text(event, box.width);
+    if (event.unit != Unit::Samples) figures_ += ", " + weight_text({.unit = Unit::Samples}, box.figures[0]);
+    return figures_ += formatted(", {:.2f}%", 100 * share(box.width));
   }
 
-  void draw_box(const Box& box, double y, size_t folded) {
+  void draw_box(const Box& box) {
     const Label& label = picture_.labels[box.label];
+    const size_t row = row_at_[box.depth];
     const double x = kMargin + share(box.start) * width_;
     const double pixels = share(box.width) * width_;
-    std::string name = printable(picture_.name_of(label));
-    std::string title, paint;
-    if (folded > 0) {
-      title = name =
-          formatted("{} rows folded, from {}", grouped_digits(folded), cut_to(name, kMaxTitleLetters));
-      paint = "fill=\"#f5f5f4\" stroke=\"#a8a29e\" stroke-dasharray=\"3\"";
+    const bool is_band = rows_[row].folded > 0;
+    const std::string name = printable(picture_.name_of(label));
+    std::string title = cut_to(name, kMaxTitleLetters);
+    if (is_band) {
+      title = absl::StrCat(grouped_digits(rows_[row].folded), " rows folded, from ", title);
     } else {
-      title = formatted("{} ({})", cut_to(name, kMaxTitleLetters), figures_text(box, label.category));
-      paint = formatted("fill=\"{}\"", colour_of(label.category, shade_of(picture_, label)));
+      const bool is_diff = picture_.kind == PictureKind::Diff;
+      absl::StrAppend(&title, " (", figures_text(box),
+                      is_diff ? ": " + std::string(name_of(label.category)) : "", ")");
     }
-    svg_ += formatted("<g><title>{}</title><rect x=\"{:.1f}\" y=\"{}\" width=\"{:.1f}\" height=\"{}\" {}/>",
-                      xml_text(title), x, y, pixels > 2 ? pixels - 0.5 : pixels, kRowHeight - 1, paint);
+    absl::StrAppend(&svg_, "<g><title>", xml_text(title), "</title><rect x=\"", pixels_text(x), "\" y=\"",
+                    top_of(row), "\" width=\"", pixels_text(pixels > 2 ? pixels - 0.5 : pixels),
+                    "\" height=\"", kRowHeight - 1, "\" fill=\"",
+                    is_band ? "#f5f5f4\" stroke=\"#a8a29e\" stroke-dasharray=\"3"
+                            : colour_of(label.category, shade_of(picture_, label)),
+                    "\"/>");
     if (const size_t cells = cells_in(pixels - 6); cells >= 3) {
-      svg_ += formatted("<text x=\"{:.1f}\" y=\"{}\">{}</text>", x + 3, y + 12,
-                        xml_text(folded > 0 ? cut_to(name, cells) : fitted_name(name, cells)));
+      absl::StrAppend(&svg_, "<text x=\"", pixels_text(x + 3), "\" y=\"", top_of(row) + 12, "\">",
+                      xml_text(is_band ? cut_to(title, cells) : fitted_name(name, cells)), "</text>");
     }
     svg_ += "</g>\n";
   }
@@ -147,28 +178,16 @@ class Painter {
   double width_;
   double y_ = 0;
   std::string svg_;
+  std::vector<Row> rows_;
+  std::vector<size_t> row_at_;  // by depth
+  const Box* worded_ = nullptr;
+  std::string figures_;  // of worded_
 };
 
 }  // namespace
 
-std::string xml_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : printable(text)) {
-    switch (letter) {
-      case '<':
-        escaped += "&lt;";
-        break;
-      case '>':
-        escaped += "&gt;";
-        break;
-      case '&':
-        escaped += "&amp;";
-        break;
-      default:
-        escaped += letter;
-    }
-  }
-  return escaped;
+std::string xml_text(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"<", "&lt;"}, {">", "&gt;"}, {"&", "&amp;"}});
 }
 
 Drawing draw_picture(const Picture& picture, const FlameOptions& options) {

@@ -133,9 +133,14 @@ void write_svg(Picture& picture, const FlameOptions& options, Output& out) {
       options.width, drawing.height);
   out.print("<title>{}</title>\n", xml_text(picture.title));
   out.write(drawing.elements);
-  out.print("<style><![CDATA[\n{}]]></style>\n", kViewerStyle);
-  out.print("<metadata id=\"picture\">{}</metadata>\n", data);
-  out.print("<script><![CDATA[\n'use strict';\n{}]]></script>\n</svg>\n", kViewerScript);
+  const std::string_view rest[] = {"<style><![CDATA[\n",
+                                   kViewerStyle,
+                                   "]]></style>\n<metadata id=\"picture\">",
+                                   data,
+                                   "</metadata>\n<script><![CDATA[\n'use strict';\n",
+                                   kViewerScript,
+                                   "]]></script>\n</svg>\n"};
+  for (const std::string_view part : rest) out.write(part);
 }
 
 }  // namespace

@@ -37,14 +37,15 @@ std::string_view start_that_fits(std::string_view text, size_t cells) {
 }
 
 std::string cut_to(std::string_view text, size_t cells) {
-  if (start_that_fits(text, cells).size() == text.size()) return std::string(text);
+  if (text.size() <= cells || start_that_fits(text, cells).size() == text.size()) return std::string(text);
   return std::string(start_that_fits(text, cells - 1)) + "…";
 }
 
 std::string fitted_name(const std::string& name, size_t cells) {
   if (name.size() <= cells) return name;
-  std::string text(without_parameters(name));
+  std::string text = with_plain_impl(without_parameters(name));
   if (text.size() > cells) text = replace_template_arguments(text, 1, "<>");
+  if (text.size() > cells && text.ends_with("::<>")) text.resize(text.size() - 4);
   std::string_view rest = text;
   while (rest.size() > cells) {
     const size_t scope = outer_scope_size(rest);

@@ -9,7 +9,7 @@ namespace scorch::exporters {
 std::string_view start_that_fits(std::string_view text, size_t cells);
 // The text, or its start and an ellipsis.
 std::string cut_to(std::string_view text, size_t cells);
-// A name gives up its parameters, template arguments and outer scopes before its end is cut.
+// A name gives up its parameters, trait, template arguments and outer scopes before its end is cut.
 std::string fitted_name(const std::string& name, size_t cells);
 
 // A line of the picture: one depth, or a band that stands for several.

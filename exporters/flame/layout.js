@@ -98,17 +98,38 @@ function findCrowds({settings, parent, start, width, self}, drawn) {
 }
 
 /**
- * A name gives up its parameters, template arguments and outer scopes before its end is cut.
+ * Rust's `<a::T as Trait>::f` gives `a::T::f`, and `m::<impl Trait for T>::f` gives `m::T::f`.
+ * @param {string} name
+ */
+function withPlainImpl(name) {
+  const bracket = /<impl |^</.exec(name);
+  if (!bracket) return name;
+  let start = bracket.index + bracket[0].length;
+  let end = Infinity;
+  let at = start;
+  for (let open = 1; at < name.length && open > 0; at++) {
+    if (name[at] === '<') open++;
+    if (name[at] === '>' && name[at - 1] !== '-') open--;
+    if (open === 1 && name.startsWith(' as ', at)) end = at;
+    if (open === 1 && name.startsWith(' for ', at)) start = at + ' for '.length;
+  }
+  if (!name.startsWith('::', at)) return name;
+  return name.slice(0, bracket.index) + name.slice(start, Math.min(end, at - 1)) + name.slice(at);
+}
+
+/**
+ * A name gives up its parameters, trait, template arguments and outer scopes before its end is cut.
  * @param {string} name @param {number} cells
  */
 function fittedName(name, cells) {
-  let text = name;
-  if (text.length > cells) text = text.replace(/(?<!\s|operator)\((?:[^()]|\([^()]*\))*\)( const| &+)*$/, '');
+  if (name.length <= cells) return cutTo(name, cells);
+  let text = withPlainImpl(name.replace(/(?<!\s|operator)\((?:[^()]|\([^()]*\))*\)( const| &+)*$/, ''));
   for (let last = ''; text.length > cells && text !== last;) {
     last = text;
-    text = text.replace(/(?<!operator<?)<[^<>]*>/g, '\0');
+    text = text.replace(/(?<!^|\.|operator<?)<[^<>]*>/g, '\0');
   }
   text = text.replaceAll('\0', '<>');
+  if (text.length > cells) text = text.replace(/::<>$/, '');
   const outerScope = /^(?:[\w.-]+\/|\(anonymous namespace\)::|[^(]*?::)/;
   while (text.length > cells && outerScope.test(text)) {
     const inner = text.replace(outerScope, '');

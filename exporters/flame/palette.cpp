@@ -1,5 +1,6 @@
 #include "palette.h"
 
+#include <absl/strings/str_cat.h>
 #include <libdeflate.h>
 
 #include <algorithm>
@@ -41,7 +42,7 @@ std::string colour_of(Category category, size_t shade) {
     const size_t sum = (first >> shift & 0xff) * (kShades - 1 - shade) + (last >> shift & 0xff) * shade;
     mixed |= sum / (kShades - 1) << shift;
   }
-  return formatted("#{:06x}", mixed);
+  return absl::StrCat("#", absl::Hex(mixed, absl::kZeroPad6));
 }
 
 std::vector<Category> legend_of(const Picture& picture) {

@@ -76,7 +76,7 @@ struct Drawing {
 };
 Drawing draw_picture(const Picture& picture, const FlameOptions& options);
 
-// For the content of an element.
-std::string xml_text(std::string_view text);
+// Printable text as the content of an element.
+std::string xml_text(const std::string& text);
 
 }  // namespace scorch::exporters

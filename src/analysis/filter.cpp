@@ -18,7 +18,7 @@ std::string to_text(int32_t id) { return std::to_string(id); }
 std::string to_text(std::string_view name) { return printable(name); }
 
 template <class Values>
-std::string comma_list(const Values& values) {
+std::string short_list(const Values& values) {
   constexpr size_t kMostListed = 10;
   std::string text;
   size_t listed = 0;
@@ -42,8 +42,8 @@ EventId named_event(const Profile& profile, const std::string& name) {
       found = id;
     }
   }
-  if (loose.size() > 1) fail("--event {} is ambiguous\nchoose one of: {}", name, comma_list(loose));
-  if (loose.empty()) fail("--event {} matches no event\nthe profile has: {}", name, comma_list(all));
+  if (loose.size() > 1) fail("--event {} is ambiguous\nchoose one of: {}", name, short_list(loose));
+  if (loose.empty()) fail("--event {} matches no event\nthe profile has: {}", name, short_list(all));
   return found;
 }
 
@@ -72,7 +72,7 @@ class Sieve {
   void keep_ids(const char* option, const std::vector<int32_t>& ids, int32_t (*id_of)(const Thread&)) {
     if (ids.empty()) return;
     keep_threads(
-        formatted("{} {}", option, comma_list(ids)),
+        formatted("{} {}", option, short_list(ids)),
         [&](const Thread& thread) { return std::count(ids.begin(), ids.end(), id_of(thread)) > 0; },
         [&](const Thread& thread) { return id_of(thread) < 0 ? "" : std::to_string(id_of(thread)); });
   }
@@ -83,7 +83,7 @@ class Sieve {
       return std::count(comms.begin(), comms.end(), profile_.strings[name]) > 0;
     };
     keep_threads(
-        "--comm " + comma_list(comms),
+        "--comm " + short_list(comms),
         [&](const Thread& thread) { return listed(thread.name) || listed(thread.process_name); },
         [&](const Thread& thread) { return std::string(profile_.strings[thread.name]); });
   }
@@ -105,11 +105,11 @@ class Sieve {
     if (patterns.empty()) return;
     const auto matched = stacks_matching("--focus", patterns);
     keep(
-        "--focus " + comma_list(patterns), [&](const Sample& sample) { return matched[sample.stack] != 0; },
+        "--focus " + short_list(patterns), [&](const Sample& sample) { return matched[sample.stack] != 0; },
         [&] {
           const auto similar = similar_functions(profile_, patterns[0]);
           return similar.empty() ? "it is a regular expression, looked for in the names of functions"
-                                 : "similar names: " + comma_list(similar);
+                                 : "similar names: " + short_list(similar);
         });
   }
 
@@ -121,9 +121,9 @@ class Sieve {
     if (dropped > 0 && profile_.samples.empty()) {
       left_nothing(
           formatted("--ignore {} leaves no samples\nit drops every stack with a function that matches",
-                    comma_list(patterns)));
+                    short_list(patterns)));
     }
-    if (dropped == 0) warnings_.push_back(formatted("--ignore {} matches no samples", comma_list(patterns)));
+    if (dropped == 0) warnings_.push_back(formatted("--ignore {} matches no samples", short_list(patterns)));
   }
 
  private:
@@ -155,7 +155,7 @@ class Sieve {
     for (const auto& entry : by_label) labels.push_back(entry.first);
     std::stable_sort(labels.begin(), labels.end(),
                      [&](const auto& a, const auto& b) { return by_label[a] > by_label[b]; });
-    return "there are samples of: " + comma_list(labels);
+    return "there are samples of: " + short_list(labels);
   }
 
   Table<StackId, uint8_t> stacks_matching(const char* option,

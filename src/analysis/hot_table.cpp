@@ -24,26 +24,37 @@ void sort_hottest_first(std::vector<HotRow>& rows) {
   });
 }
 
-// Spells each path by its base name, unless another path has that too.
+// Spells each path by the shortest tail that no other has: mostly its base name.
 class ShortPaths {
  public:
-  explicit ShortPaths(const StringTable& strings)
-      : strings_(strings), shared_(strings.size()), added_(strings.size()) {}
+  explicit ShortPaths(const StringTable& strings) : strings_(strings), added_(strings.size()) {}
 
-  void add(StringId path) {
-    if (std::exchange(added_[path], 1) != 0) return;
-    const auto [first, is_new] = first_with_name_.try_emplace(base_name(strings_[path]), path);
-    if (!is_new) shared_[path] = shared_[first->second] = 1;
+  void add(StringId id) {
+    if (std::exchange(added_[id], 1) == 0) namesakes_[base_name(strings_[id])].push_back(strings_[id]);
   }
-  std::string_view operator[](StringId path) const {
-    const std::string_view name = base_name(strings_[path]);
-    return shared_[path] != 0 || name.empty() ? strings_[path] : name;
+
+  std::string_view operator[](StringId id) {
+    const auto [known, is_new] = tails_.try_emplace(id);
+    if (is_new) known->second = unique_tail(strings_[id]);
+    return known->second;
   }
 
  private:
+  std::string_view unique_tail(std::string_view path) {
+    size_t shared = 0;
+    for (const std::string_view other : namesakes_[base_name(path)]) {
+      if (other == path) continue;
+      const auto differs = std::mismatch(path.rbegin(), path.rend(), other.rbegin(), other.rend()).first;
+      shared = std::max(shared, static_cast<size_t>(differs - path.rbegin()));
+    }
+    const size_t slash = path.substr(0, path.size() - shared).rfind('/');
+    return slash == path.npos || slash + 1 == path.size() ? path : path.substr(slash + 1);
+  }
+
   const StringTable& strings_;
-  Table<StringId, uint8_t> shared_, added_;
-  std::map<std::string_view, StringId> first_with_name_;
+  Table<StringId, uint8_t> added_;
+  std::map<std::string_view, std::vector<std::string_view>> namesakes_;  // by base name
+  absl::flat_hash_map<StringId, std::string_view> tails_;
 };
 
 // Equal for frames of one row. The low half is 0 when the high half is a function's name.

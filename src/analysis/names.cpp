@@ -1,6 +1,9 @@
 #include "scorch/analysis/names.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "scorch/base/error.h"
@@ -19,6 +22,15 @@ size_t angled_operator_length(std::string_view text) {
   return 0;
 }
 
+constexpr std::string_view kImpl = "<impl ";
+
+// Rust's <T as Trait>::f and m::<impl T>::f, and Java's T.<init>, have brackets that hold no arguments.
+bool opens_a_scope(std::string_view name, size_t at) {
+  return at == 0 || name[at - 1] == '<' || name[at - 1] == '.' || name.substr(at).starts_with(kImpl);
+}
+
+bool is_closing_bracket(std::string_view name, size_t at) { return name[at] == '>' && name[at - 1] != '-'; }
+
 std::vector<StringId> sampled_functions(const Profile& profile) {
   Table<StackId, uint8_t> used(profile.stacks.size());
   for (const Sample& sample : profile.samples) used[sample.stack] = 1;
@@ -34,9 +46,11 @@ std::vector<StringId> sampled_functions(const Profile& profile) {
   return functions;
 }
 
-// Also without a tag such as [abi:cxx11], which nobody types.
+// Also without a tag such as [abi:cxx11], or the colons of Rust's f::<T>, which nobody types.
 std::string plain_name(std::string_view name) {
-  std::string plain = replace_template_arguments(without_parameters(name), 1, "");
+  std::string plain = replace_template_arguments(with_plain_impl(without_parameters(name)), 1, "");
+  absl::StrReplaceAll({{"::::", "::"}}, &plain);
+  if (plain.ends_with("::")) plain.resize(plain.size() - 2);
   const size_t tag = plain.rfind("[abi:");
   if (tag != std::string::npos && plain.find(']', tag) == plain.size() - 1) plain.resize(tag);
   return plain;
@@ -96,18 +110,36 @@ std::string_view without_parameters(std::string_view name) {
 std::string replace_template_arguments(std::string_view name, size_t depth, std::string_view filler) {
   std::string text;
   size_t open = 0;
-  size_t kept_open = 0;  // Rust's <T as Trait>::f starts with a bracket that holds no arguments
-  for (size_t at = 0; at < name.size();) {
-    const size_t length =
-        name.substr(at).starts_with("->") ? 2 : std::max<size_t>(angled_operator_length(name.substr(at)), 1);
-    const std::string_view piece = name.substr(at, length);
-    if (piece == "<" && at == 0) kept_open = 1;
-    if (piece == "<" && ++open == depth + kept_open) text += filler;
-    if (open < depth + kept_open) text += piece;
-    if (piece == ">" && open > 0 && --open == 0) kept_open = 0;
-    at += length;
+  size_t shown_from = 0;  // where the text that is not yet copied starts
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (name[at] == 'o') {
+      at += std::max<size_t>(angled_operator_length(name.substr(at)), 1) - 1;
+    } else if (name[at] == '<' && (open > 0 || !opens_a_scope(name, at))) {
+      if (++open == depth) text.append(name.substr(shown_from, at - shown_from)).append(filler);
+    } else if (open > 0 && is_closing_bracket(name, at)) {
+      if (open-- == depth) shown_from = at + 1;
+    }
   }
-  return open == 0 ? text : std::string(name);
+  return open == 0 ? text.append(name.substr(shown_from)) : std::string(name);
+}
+
+std::string with_plain_impl(std::string_view name) {
+  const size_t start = name.starts_with('<') ? 0 : name.find(kImpl);
+  if (start == name.npos) return std::string(name);
+  size_t type_start = start + (name.substr(start).starts_with(kImpl) ? kImpl.size() : 1);
+  size_t type_end = name.npos;
+  size_t open = 1, at = type_start;
+  for (; at < name.size() && open > 0; ++at) {
+    if (name[at] == '<') ++open;
+    if (is_closing_bracket(name, at)) --open;
+    if (open != 1 || name[at] != ' ') continue;
+    if (name.substr(at).starts_with(" as ")) type_end = at;
+    if (name.substr(at).starts_with(" for ")) type_start = at + std::strlen(" for ");
+  }
+  if (!name.substr(at).starts_with("::")) return std::string(name);
+  const std::string_view type = name.substr(0, std::min(type_end, at - 1));
+  return formatted("{}{}{}", name.substr(0, start), type.substr(std::min(type_start, type.size())),
+                   name.substr(at));
 }
 
 std::string_view bare_event_name(std::string_view name) {

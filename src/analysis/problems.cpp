@@ -22,6 +22,10 @@ std::string_view remedy_for_cut(StackEnd reason) {
              "size";
     case StackEnd::MissingBinary:
       return "resolve the recording again with --symfs DIR, where DIR holds the binary that ran";
+    case StackEnd::NoMapping:
+      return "if this was recorded with frame pointers (perf record -g, --call-graph fp), record with "
+             "scorch's defaults, "
+             "or build with -fno-omit-frame-pointer; else the code's unwind tables are wrong or missing";
     case StackEnd::DepthLimit:
       return "the stack is deeper than can be kept; its innermost frames are right";
     default:

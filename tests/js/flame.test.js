@@ -63,6 +63,18 @@ async function search(term) {
   return page.locator('#matched').innerText();
 }
 
+test('a narrow box keeps the type and name of a Rust method', async () => {
+  const names = [
+    '<alloc::collections::btree::Map<K, V> as core::ops::drop::Drop>::drop',
+    'core::cmp::impls::inner::<impl core::cmp::PartialOrd for usize>::compare',
+    'std::panicking::catch_unwind_call::<std::rt::lang_start::{closure#0}>',
+  ];
+  await open('flame', '-i', write('rust.folded', `${names.map((name) => `${name} 12\n`).join('')}rest 64\n`));
+  for (const caption of ['btree::Map<>::drop', 'usize::compare', 'catch_unwind_call']) {
+    assert.equal((await boxes(caption)).length, 1, caption);
+  }
+});
+
 test('a click zooms, and Back, an ancestor and Reset each undo it', async () => {
   await open('flame', '-i', SHOP);
   assert.equal(await percentOfView('add_tax'), 40);

@@ -29,7 +29,7 @@ struct HotRow {
 };
 
 // Hottest self first. The rows' `self` adds up to the event's weight. Files and modules go by their base
-// names, unless two would share one.
+// names, with as many folders as tell two of one name apart.
 std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping grouping);
 
 // The functions next to one on the stacks. Their `total` is the weight of the samples in which that call is

@@ -15,6 +15,9 @@ std::string_view without_parameters(std::string_view name);
 // all. At depth 1 that is every list of template arguments.
 std::string replace_template_arguments(std::string_view name, size_t depth, std::string_view filler);
 
+// Rust's "<a::T as Trait>::f" gives "a::T::f", and "m::<impl Trait for T>::f" gives "m::T::f".
+std::string with_plain_impl(std::string_view name);
+
 // "cycles" for "cycles:u" and "cpu_core/cycles/".
 std::string_view bare_event_name(std::string_view name);
 
