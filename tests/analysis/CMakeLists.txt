@@ -1,2 +1,1 @@
-find_library(SCORCH_LIB_rapidcheck rapidcheck REQUIRED)
-scorch_test(analysis MODULE analysis LIBS ${SCORCH_LIB_rapidcheck})
+scorch_test(analysis MODULE analysis LIBS rapidcheck)

@@ -1,14 +1,12 @@
-#include <gtest/gtest.h>
-#include <rapidcheck.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "scorch/analysis/comparison.h"
 #include "scorch/analysis/hot_table.h"
 #include "scorch/analysis/merge.h"
+#include "scorch/base/clock.h"
 #include "scorch/base/format.h"
+#include "support/property.h"
 #include "test_profile.h"
 
 namespace scorch::test {
@@ -16,22 +14,15 @@ namespace {
 
 using Samples = std::vector<TestSample>;
 
-void check_property(const std::function<void()>& property) {
-  setenv("RC_PARAMS", "seed=1 max_success=150", /*overwrite=*/0);
-  EXPECT_TRUE(rc::check(property));
-}
-
-int below(int limit) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, limit)); }
-
 // Few names, so that stacks often share prefixes and recurse.
 Samples any_samples() {
   Samples samples(1 + below(25));
   for (TestSample& sample : samples) {
-    for (int depth = below(7); depth > 0; --depth) {
+    for (uint32_t depth = below(7); depth > 0; --depth) {
       sample.stack += formatted("{}{}@{};", below(4) == 0 ? "+" : "", "abcd"[below(4)], 1 + below(2));
     }
     sample.weight = 1 + below(1000);
-    sample.tid = below(4);
+    sample.tid = static_cast<int32_t>(below(4));
     sample.pid = sample.tid / 2;
     sample.thread = std::vector<std::string>{"", "t", "t", "u"}[sample.tid];
   }
@@ -83,7 +74,7 @@ TEST(Conservation, AFilterAndItsOppositeMergeToTheWhole) {
   check_property([] {
     const Profile whole = make_profile(any_samples());
     const std::string name(1, "abcd"[below(4)]);
-    const uint64_t moment_ns = 1 + below(25) * uint64_t{1'000'000'000};
+    const uint64_t moment_ns = 1 + below(25) * kNsPerSecond;
     std::pair<Filter, Filter> opposites[] = {{{.pids = {0}}, {.pids = {1}}},
                                              {{.tids = {0, 3}}, {.tids = {1, 2}}},
                                              {{.comms = {"t"}}, {.comms = {"", "u"}}},
@@ -94,6 +85,63 @@ TEST(Conservation, AFilterAndItsOppositeMergeToTheWhole) {
       RC_ASSERT(folded(merge_all({apply_filter(whole, one).profile, apply_filter(whole, other).profile})) ==
                 folded(whole));
     }
+  });
+}
+
+TEST(Conservation, FiltersTogetherKeepExactlyTheSamplesThatPassThemAll) {
+  check_property([] {
+    Samples samples = any_samples();
+    for (TestSample& sample : samples) sample.event = below(4) == 0;
+    const uint8_t event = below(4) == 0;
+    const auto either = [](auto value) {
+      return below(3) == 0 ? std::vector{value} : std::vector<decltype(value)>{};
+    };
+    const uint32_t first = below(2) * below(10), end = first + 1 + below(40);
+    const Filter filter{.event = event == 0 ? "cycles" : "page-faults",
+                        .may_leave_nothing = true,
+                        .pids = either(0),
+                        .tids = either(1),
+                        .comms = either(std::string("t")),
+                        .from_ns = first * kNsPerSecond,
+                        .until_ns = end * kNsPerSecond,
+                        .focus = either(std::string("[ab]")),
+                        .ignore = either(std::string("c"))};
+    Samples passing;
+    for (size_t second = first; second < std::min<size_t>(end, samples.size()); ++second) {
+      const TestSample& sample = samples[second];
+      const auto has = [&](const char* names) {
+        return sample.stack.find_first_of(names) != std::string::npos;
+      };
+      if (sample.event == event && (filter.pids.empty() || sample.pid == 0) &&
+          (filter.tids.empty() || sample.tid == 1) && (filter.comms.empty() || sample.thread == "t") &&
+          (filter.focus.empty() || has("ab")) && (filter.ignore.empty() || !has("c"))) {
+        passing.push_back(sample);
+      }
+    }
+    const Selection selection = apply_filter(make_profile(samples), filter);
+    RC_ASSERT(folded(selection.profile, {}, selection.event) == naive_folded(passing));
+    RC_ASSERT(selection.kept.weight == weight_of(passing));
+  });
+}
+
+TEST(Conservation, ReshapingMovesEachWeightToItsShorterStack) {
+  check_property([] {
+    Samples samples = any_samples();
+    const Filter filter{
+        .hide_inlined = below(2) == 0, .collapse_recursion = below(2) == 0, .merge_threads = below(2) == 0};
+    const Selection selection = apply_filter(make_profile(samples), filter);
+    for (TestSample& sample : samples) {
+      std::string letters;
+      for (const std::string_view frame : split(sample.stack, ';')) {
+        const bool inlined = frame.starts_with('+');
+        if (frame.empty() || (filter.hide_inlined && inlined && !letters.empty())) continue;
+        const char name = frame[inlined ? 1 : 0];
+        if (!filter.collapse_recursion || !letters.ends_with(name)) letters += name;
+      }
+      sample.stack = letters;
+      if (filter.merge_threads) sample.thread = formatted("process{}", sample.pid);
+    }
+    RC_ASSERT(folded(selection.profile) == naive_folded(samples));
   });
 }
 

@@ -53,6 +53,13 @@ inline Profile make_profile(const std::vector<TestSample>& samples) {
   return std::move(builder).finish();
 }
 
+inline Profile two_processes() {
+  return make_profile({{"main;parse", 1, "ui", 10, 10},
+                       {"run;draw;+blend", 2, "render", 10, 11},
+                       {"run;sort;sort;sort", 4, "worker", 20, 21},
+                       {"main;touch", 8, "ui", 10, 10, 1}});
+}
+
 using Folded = std::map<std::string, uint64_t>;
 
 inline Folded folded(const Profile& profile, const CallTreeOptions& options = {}, EventId event = {}) {

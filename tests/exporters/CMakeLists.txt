@@ -1,1 +1,1 @@
-scorch_test(exporters MODULE exporters LIBS rapidcheck lib::deflate)
+scorch_test(exporters MODULE exporters LIBS rapidcheck lib::absl lib::deflate)
