@@ -203,7 +203,8 @@ Sample FrameCodec::decode_sample(ByteCursor& in) {
   if ((flags & kHasRegisters) != 0) sample.registers = &history.registers.decode(in);
   sample.stack = history.stack.decode(stack_address(sample.registers), in);
   history_bytes_ += history.memory_bytes();
-  if (history_bytes_ > kMaxHistoryBytes) fail("a frame holds too many threads' stacks");
+  if (history_bytes_ > kMaxHistoryBytes)
+    fail("its threads' stacks are over the limit of {} MB", kMaxHistoryBytes >> 20);
   return sample;
 }
 

@@ -81,7 +81,8 @@ void StackHistory::encode(uint64_t address, Bytes stack, std::string& out) {
 Bytes StackHistory::decode(uint64_t address, ByteCursor& in) {
   const uint64_t size = in.varint();
   if (size == 0) return {};
-  if (size > kMaxStackBytes) fail("a stack copy has {} bytes", size);
+  if (size > kMaxStackBytes)
+    fail("a stack copy of {} bytes is over the limit of {} KB", size, kMaxStackBytes >> 10);
   const std::span<std::byte> stack = cover(address, size);
   size_t group_end = 0;
   while (const uint64_t step = in.varint()) {
@@ -120,7 +121,9 @@ void ChainHistory::encode(std::span<const uint64_t> chain, std::string& out) {
 std::span<const uint64_t> ChainHistory::decode(ByteCursor& in) {
   const uint64_t shared = in.varint();
   const uint64_t fresh = in.varint();
-  if (shared > length_ || fresh > kMaxChainLength - shared) fail("a call chain has an impossible length");
+  if (shared > length_) fail("a call chain has an impossible length");
+  if (fresh > kMaxChainLength - shared)
+    fail("a call chain is over the limit of {} addresses", kMaxChainLength);
   return replace_leaves(shared, in.take(fresh * kWord));
 }
 

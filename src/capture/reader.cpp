@@ -1,11 +1,13 @@
 #include "scorch/capture/reader.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <future>
 
 #include "file_format.h"
 #include "frame_codec.h"
+#include "scorch/base/expansion.h"
 
 namespace scorch::capture {
 namespace {
@@ -23,11 +25,15 @@ class FrameSlot {
     return source.read(packed_.bytes().first(packed_size_)) == packed_size_;
   }
 
-  // Empty if the frame is damaged.
+  // Empty if the frame is damaged. Throws Error if it is too large.
   std::optional<Bytes> decompress() {
     const std::span<std::byte> out = plain_.bytes();
     const size_t size =
         ZSTD_decompressDCtx(context_.get(), out.data(), out.size(), packed_.bytes().data(), packed_size_);
+    // The library's "unknown" is a huge value too.
+    if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall &&
+        ZSTD_getFrameContentSize(packed_.bytes().data(), packed_size_) > out.size())
+      fail("the capture's frame at offset {} is over the limit of {} MB", offset, kMaxFrameBytes >> 20);
     if (ZSTD_isError(size) || size == 0) return std::nullopt;
     return out.first(size);
   }
@@ -50,7 +56,8 @@ class CheckedSink final : public RecordSink {
     const auto* session = std::get_if<Session>(&record);
     if ((session != nullptr) == started) fail("the session record is out of place");
     if (session != nullptr) event_count_ = session->events.size();
-    if (event_count_ > UINT8_MAX + 1) fail("there are {} events", event_count_);
+    if (event_count_ > UINT8_MAX + 1)
+      fail("it has {} events, and the limit is {}", event_count_, UINT8_MAX + 1);
     if (const auto* sample = std::get_if<Sample>(&record); sample && sample->event >= event_count_)
       fail("a sample belongs to no event");
     started = true;
@@ -86,6 +93,7 @@ std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
   CheckedSink checked(sink);
   FrameSlot slots[2];
   std::optional<uint64_t> damage;
+  uint64_t content_bytes = 0;
   const auto start_next = [&](FrameSlot& slot, std::launch policy) {
     std::future<std::optional<Bytes>> frame;
     if (slot.read(source, position)) frame = std::async(policy, [&slot] { return slot.decompress(); });
@@ -100,11 +108,12 @@ std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
       damage = slots[turn].offset;
       break;
     }
+    check_expansion(position, content_bytes += frame->size());
     next = start_next(slots[turn ^ 1], std::launch::async | std::launch::deferred);
     try {
       FrameCodec().decode(*frame, checked);
     } catch (const Error& error) {
-      fail("cannot read the capture's frame at offset {}: {}", slots[turn].offset, error.what());
+      fail("in the capture's frame at offset {}, {}", slots[turn].offset, error.what());
     }
   }
   if (!checked.started) fail("the capture is {} before its first record", damage ? "damaged" : "cut short");

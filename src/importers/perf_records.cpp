@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "scorch/base/byte_cursor.h"
+#include "scorch/base/expansion.h"
 #include "scorch/base/mapped_file.h"
 
 namespace scorch::importers {
@@ -80,10 +81,7 @@ class RecordStream::Inflater {
       const size_t status = ZSTD_decompressStream(context_.get(), &output, &input_);
       if (ZSTD_isError(status)) fail("its compressed records are damaged: {}", ZSTD_getErrorName(status));
       const size_t produced = output.pos - std::exchange(used_, output.pos);
-      allowance_ +=
-          static_cast<int64_t>(input_.pos - before) * kMaxExpansion - static_cast<int64_t>(produced);
-      if (allowance_ < 0)
-        fail("its compressed records expand more than {} times, which is the limit", kMaxExpansion);
+      check_expansion(consumed_ += input_.pos - before, produced_ += produced);
       partial_ = {partial_.data(), partial_.size() + produced};
       while (const auto record = take_record(partial_)) batch.records.push_back(*record);
       if (partial_.size() > UINT16_MAX) fail("its compressed records are damaged");
@@ -96,9 +94,6 @@ class RecordStream::Inflater {
   size_t bytes_held() const { return pool_->bytes_taken(); }
 
  private:
-  // 64 KB of mostly zeros around a sample's own few bytes is the most that perf writes.
-  static constexpr int64_t kMaxExpansion = 10'000;
-
   void start_block(RecordBatch& batch) {
     std::shared_ptr<std::byte> block = pool_->take();
     std::copy(partial_.begin(), partial_.end(), block.get());
@@ -114,7 +109,7 @@ class RecordStream::Inflater {
   Bytes partial_;  // the start of a record, at the end of what block_ holds
   ZSTD_inBuffer input_{};
   bool has_more_ = false;
-  int64_t allowance_ = kBlockBytes;
+  uint64_t consumed_ = 0, produced_ = 0;
 };
 
 RecordStream::RecordStream(Bytes section) : rest_(section) {}

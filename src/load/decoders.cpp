@@ -2,12 +2,14 @@
 
 #include <iconv.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include <vector>
 
 #include "scorch/base/error.h"
+#include "scorch/base/expansion.h"
 
 namespace scorch {
 namespace {
@@ -50,6 +52,8 @@ class ZstdDecoder final : public Decoder {
     ZSTD_inBuffer source{in.data(), in.size(), 0};
     ZSTD_outBuffer target{out.data(), out.size(), 0};
     const size_t status = ZSTD_decompressStream(context_.get(), &target, &source);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+      fail("its zstd window is over the limit of 128 MB\ndecompress it first, with: zstd -d --long=31");
     if (ZSTD_isError(status)) fail("the zstd data cannot be read: {}", ZSTD_getErrorName(status));
     in = in.subspan(source.pos);
     out = out.subspan(target.pos);
@@ -101,8 +105,6 @@ class DecodedSource final : public ByteSource {
 
  private:
   static constexpr size_t kBufferBytes = size_t{128} << 10;
-  // A stack of one tight loop, printed again and again, shrinks a few thousand times.
-  static constexpr uint64_t kMaxExpansion = 10'000, kFreeBytes = uint64_t{32} << 20;
 
   bool decode_more() {
     while (true) {
@@ -112,8 +114,7 @@ class DecodedSource final : public ByteSource {
       consumed_ += pending_before - pending_.size();
       if (const size_t size = output_.size() - room.size(); size > 0) {
         produced_ += size;
-        if (produced_ > std::max(kFreeBytes, consumed_ * kMaxExpansion))
-          fail("it expands more than {} times, which is the limit\ndecompress it first", kMaxExpansion);
+        check_expansion(consumed_, produced_, "decompress it first");
         ready_ = MemorySource(std::span{output_}.first(size));
         return true;
       }

@@ -10,7 +10,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
-#include "scorch/base/unique_fd.h"
+#include "scorch/base/paths.h"
 
 namespace scorch {
 
@@ -32,20 +32,20 @@ class Input::File final : public ByteSource {
       if (got > 0) size += static_cast<size_t>(got);
       at_end_ = got == 0;
     }
-    position_ += size;
+    position += size;
     if (progress_ != nullptr && is_whole_file && std::this_thread::get_id() == owner_)
-      progress_(std::min(1.0, static_cast<double>(position_) / static_cast<double>(status.st_size)));
+      progress_(std::min(1.0, static_cast<double>(position) / static_cast<double>(status.st_size)));
     return size;
   }
 
   UniqueFd fd;
   struct stat status {};
   bool is_whole_file = false;
+  uint64_t position = 0;
 
  private:
   void (*progress_)(double);
   const std::thread::id owner_ = std::this_thread::get_id();
-  uint64_t position_ = 0;
   bool at_end_ = false;
 };
 
@@ -95,20 +95,18 @@ size_t Input::read(std::span<std::byte> into) { return content_->read(into); }
 bool Input::is_cut() const { return content_->is_cut(); }
 uint64_t Input::modified_ns() const { return file_->is_whole_file ? to_ns(file_->status.st_mtim) : 0; }
 
+uint64_t Input::stored_bytes() const {
+  return file_->is_whole_file ? static_cast<uint64_t>(file_->status.st_size) : file_->position;
+}
+
 MappedFile Input::map() {
   if (is_plain_ && file_->is_whole_file) return {file_->fd.get(), "it"};
-  const char* const chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  const auto no_room = [&folder] {
-    fail("cannot keep a copy in {}: {}\nset TMPDIR to another folder", folder, errno_text(errno));
-  };
-  std::string name = folder + "/scorch.XXXXXX";
-  const UniqueFd copy{::mkostemp(name.data(), O_CLOEXEC)};
-  if (!copy) no_room();
-  ::unlink(name.c_str());
+  const UniqueFd copy = open_nameless_file();
   std::vector<std::byte> buffer(size_t{1} << 18);
   while (const size_t size = read(buffer))
-    if (!write_all(copy.get(), as_text(std::span{buffer}.first(size)))) no_room();
+    if (!write_all(copy.get(), as_text(std::span{buffer}.first(size))))
+      fail("cannot keep a copy in {}: {}\nset TMPDIR to another folder", temporary_folder(),
+           errno_text(errno));
   return {copy.get(), "its copy"};
 }
 

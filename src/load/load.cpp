@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "growth.h"
 #include "input.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
@@ -33,7 +34,8 @@ void take_resolved(Resolver& resolver, Loaded& loaded) {
 void load_capture(Input& input, const LoadOptions& options, Loaded& loaded) {
   loaded.kind = InputKind::Capture;
   Resolver resolver(options.resolve);
-  if (auto warning = capture::read_capture(input, resolver)) loaded.warnings.push_back(std::move(*warning));
+  CountedRecords counted(resolver, input);
+  if (auto warning = capture::read_capture(input, counted)) loaded.warnings.push_back(std::move(*warning));
   take_resolved(resolver, loaded);
 }
 
@@ -45,32 +47,43 @@ void load_perf_data(Input& input, const std::string& path, const LoadOptions& op
   for (std::string name; exists(name = formatted("{}/data.{}", path, thread_files.size()));)
     data.thread_files.push_back(thread_files.emplace_back(name).bytes());
   Resolver resolver(options.resolve);
-  loaded.warnings = importers::read_perf_data(data, resolver);
+  uint64_t thread_bytes = 0;
+  for (const Bytes thread_file : data.thread_files) thread_bytes += thread_file.size();
+  CountedRecords counted(resolver, input, thread_bytes);
+  loaded.warnings = importers::read_perf_data(data, counted);
   take_resolved(resolver, loaded);
 }
 
+// Little is read at first, but the start may be one long stack or a page of comments.
+constexpr size_t kFirstLook = size_t{64} << 10, kLastLook = size_t{16} << 20;
+
+[[noreturn]] void refuse_unknown(Input& input) {
+  const std::string_view whole = as_text(input.peek(0)), start = trim(whole);
+  if (start.empty() && whole.size() < kLastLook && !input.is_cut()) fail("it is empty");
+  if (start.starts_with("\177ELF"))
+    fail("it is a program, not a profile\nto profile it, use: scorch record -- PROGRAM");
+  const bool is_binary = start.find('\0') != start.npos;
+  if (!is_binary && whole.size() == kLastLook && whole.find_first_of("\r\n") == whole.npos)
+    fail("a line is longer than the limit of {} MB", kLastLook >> 20);
+  const size_t shown_bytes = is_binary ? 16 : 60;
+  fail("it is not a profile, a capture or perf.data, and {}\nit starts: {}",
+       is_binary ? "its NUL bytes show that it is not text"
+                 : "no line is perf script text or a folded stack (a;b;c 12)",
+       printable(start.substr(0, std::min(start.find_first_of("\r\n"), shown_bytes))));
+}
+
 void load_text(Input& input, Loaded& loaded) {
-  // Little is read at first, but the start may be one long stack or a page of comments.
-  constexpr size_t kFirstLook = size_t{64} << 10, kLastLook = size_t{16} << 20;
   importers::TextKind kind = importers::TextKind::Unknown;
   for (size_t size = kFirstLook; kind == importers::TextKind::Unknown && size <= kLastLook; size *= 16) {
     std::string_view start = as_text(input.peek(size));
     if (start.size() == size) start = start.substr(0, start.find_last_of("\r\n") + 1);
     kind = importers::text_kind(start);
   }
-  if (kind == importers::TextKind::Unknown) {
-    const std::string_view start = trim(as_text(input.peek(0)));
-    if (start.empty() && !input.is_cut()) fail("it is empty");
-    constexpr size_t kShownBytes = 60;
-    const bool is_binary = start.find('\0') != start.npos;
-    fail("it is not a profile, a capture or perf.data, and {}\nit starts: {}",
-         is_binary ? "its NUL bytes show that it is not text"
-                   : "no line is perf script text or a folded stack (a;b;c 12)",
-         printable(start.substr(0, std::min(start.find_first_of("\r\n"), kShownBytes))));
-  }
+  if (kind == importers::TextKind::Unknown) refuse_unknown(input);
   const bool is_folded = kind == importers::TextKind::Folded;
   loaded.kind = is_folded ? InputKind::Folded : InputKind::PerfScript;
-  loaded.profile = (is_folded ? importers::read_folded : importers::read_perf_script)(input, loaded.warnings);
+  WatchedText text(input);
+  loaded.profile = (is_folded ? importers::read_folded : importers::read_perf_script)(text, loaded.warnings);
   if (input.is_cut())
     loaded.warnings.emplace_back("the file is cut short; it is read up to its last whole line");
 }
@@ -88,6 +101,7 @@ std::optional<InputKind> binary_file_kind(const std::string& path) {
 Loaded load_profile(const std::string& path, const LoadOptions& options) {
   if (path == "-" && ::isatty(STDIN_FILENO) != 0)
     fail("standard input is a terminal\npipe a profile in, or name a file");
+  const std::string name = path == "-" ? "standard input" : printable(path);
   try {
     constexpr size_t kMagicBytes = 16;
     Input input(is_perf_folder(path) ? path + "/data" : path, options.progress);
@@ -103,7 +117,9 @@ Loaded load_profile(const std::string& path, const LoadOptions& options) {
       load_text(input, loaded);
     return loaded;
   } catch (const Error& error) {
-    fail("cannot read {}: {}", path == "-" ? "standard input" : printable(path), error.what());
+    fail("cannot read {}: {}", name, error.what());
+  } catch (const std::bad_alloc&) {
+    fail("cannot read {}: it needs more memory than this process may have\nsee: ulimit -v", name);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "schema.h"
 #include "scorch/base/byte_cursor.h"
+#include "scorch/base/expansion.h"
 #include "scorch/base/parallel.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/profile_file.h"
@@ -30,8 +31,8 @@ struct RunDecoder {
   void text(std::string& field) { field = bytes.string(); }
   template <class Items, class Each>
   void list(Items& items, size_t limit, Each each) {
-    size_t count = 0;
-    number(count, limit + 1);
+    const uint64_t count = bytes.varint();
+    if (count > limit) damaged(formatted("a list has {} items, and the limit is {}", count, limit));
     items.resize(bytes.checked_count(count, 1));
     for (auto& item : items) each(item);
   }
@@ -71,18 +72,24 @@ void decode_strings(const std::vector<Section>& sections, StringTable& strings) 
 void check_sizes(const std::vector<Section>& sections) {
   // Strings are distinct, so each takes bits of its own however well they compress.
   constexpr size_t kMaxStringsPerByte = 64;
-  size_t string_bytes = 0;
+  size_t string_bytes = 0, stored_string_bytes = 0;
   for (const auto& [tag, rows, frame] : sections) {
     if (tag == Tag::Strings) {
-      if ((string_bytes += content_size(frame)) > kMaxStringBytes) damaged("its names are too large");
-      if (rows > frame.size() * kMaxStringsPerByte) damaged("its names repeat");
+      if ((string_bytes += content_size(frame)) > kMaxStringBytes)
+        damaged(formatted("its names are over the limit of {} GiB", kMaxStringBytes >> 30));
+      stored_string_bytes += frame.size();
+      if (rows > frame.size() * kMaxStringsPerByte)
+        damaged(
+            formatted("its names repeat: more than {} share a byte, which is the limit", kMaxStringsPerByte));
     } else if (tag >= Tag::Modules && tag <= Tag::Samples) {
       if (rows > kMaxSectionRows) {
         damaged(formatted("a section has {} rows, and the limit is {}", rows, kMaxSectionRows));
       }
-      if (content_size(frame) > rows * kMaxRowBytes) damaged("a section is too large for its rows");
+      if (content_size(frame) > rows * kMaxRowBytes)
+        damaged(formatted("a section is too large for its rows: the limit is {} bytes each", kMaxRowBytes));
     }
   }
+  check_expansion(stored_string_bytes, string_bytes);
 }
 
 size_t rows_tagged(const std::vector<Section>& sections, Tag tag) {

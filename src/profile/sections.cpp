@@ -38,12 +38,12 @@ std::string compress(std::string_view content) {
 }
 
 size_t content_size(Bytes frame) {
-  // The library's "unknown" and "error" are huge values too.
+  // The library's "unknown" and "error" are huge values.
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   // No zstd block of 4 bytes or more holds over 128 kB.
-  if (size > kMaxSectionBytes || size > frame.size() * (ZSTD_BLOCKSIZE_MAX / 4)) {
-    damaged("a section's size is wrong");
-  }
+  if (size > frame.size() * (ZSTD_BLOCKSIZE_MAX / 4)) damaged("a section's size is wrong");
+  if (size > kMaxSectionBytes)
+    damaged(formatted("a section is over the limit of {} MiB", kMaxSectionBytes >> 20));
   return size;
 }
 
@@ -81,7 +81,8 @@ std::vector<Section> read_sections(Bytes bytes) {
   for (ByteCursor entries(as_bytes(directory)); !entries.at_end();) {
     const Section section{entries.read<Tag>(), entries.varint(), take_frame(file)};
     if (section.rows > content_size(section.frame)) damaged("a section has fewer rows than it claims");
-    if (sections.size() == kMaxSections) damaged("it has too many sections");
+    if (sections.size() == kMaxSections)
+      damaged(formatted("it has more sections than the limit of {}", kMaxSections));
     sections.push_back(section);
   }
   // Two profiles joined by `cat` must not pass for the first alone.

@@ -99,6 +99,7 @@ TEST(CaptureFile, StillOpensVersionOne) {
   const Reading reading(
       read_file(test::source_path("tests/capture/corpus/capture/version-1.capture")).value());
   EXPECT_EQ(reading.transcript.lines, transcript_of(every_kind_of_record));
+  EXPECT_EQ(reading.warning, "");
 }
 
 TEST(CaptureFile, RestoresAnySeriesOfStacksAndChains) {

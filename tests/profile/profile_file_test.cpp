@@ -128,7 +128,8 @@ TEST(ProfileFile, SpendsNoMemoryOnRowsThatAreOnlyClaimed) {
   EXPECT_THAT(refusal_of(claiming(Tag::Samples, 4096, 1 << 14, 1 << 17)), HasSubstr("out of range"));
   EXPECT_THAT(refusal_of(claiming(Tag::Frames, 64, 1, 1 << 20)), HasSubstr("too large for its rows"));
   EXPECT_THAT(refusal_of(claiming(Tag::Strings, 256, 1 << 20, 1 << 20)), HasSubstr("names repeat"));
-  EXPECT_THAT(refusal_of(claiming(Tag::Strings, 4097, 1, 1 << 20)), HasSubstr("names are too large"));
+  EXPECT_THAT(refusal_of(claiming(Tag::Strings, 4097, 1, 1 << 20)),
+              HasSubstr("names are over the limit of 4 GiB"));
   EXPECT_LT(peak_kb() - before_kb, 1'000'000) << "the rows claimed would take over 2 GB";
 }
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "scorch/base/error.h"
+
+namespace scorch {
+
+// Throws Error when `stored` compressed bytes have given more content than any real recording's would. A
+// stack of one tight loop, taken again and again, shrinks a few thousand times.
+inline void check_expansion(uint64_t stored, uint64_t content, const char* remedy = "") {
+  constexpr uint64_t kMaxRatio = 10'000, kFreeBytes = uint64_t{32} << 20;
+  if (content > kFreeBytes + stored * kMaxRatio)
+    fail("it expands more than {} times, which is the limit{}{}", kMaxRatio, *remedy != 0 ? "\n" : "",
+         remedy);
+}
+
+}  // namespace scorch

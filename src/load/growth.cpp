@@ -1,0 +1,38 @@
+#include "growth.h"
+
+#include <sys/resource.h>
+
+#include "scorch/base/error.h"
+
+namespace scorch {
+namespace {
+
+uint64_t peak_resident_bytes() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) << 10;
+}
+
+}  // namespace
+
+void CountedRecords::write(const capture::Record& record) {
+  constexpr uint64_t kFreeRecords = 1'000'000, kMaxRecordsPerByte = 16;
+  if (++records_ > kFreeRecords &&
+      records_ - kFreeRecords > (input_.stored_bytes() + other_files_bytes_) * kMaxRecordsPerByte)
+    fail("it packs more than {} records into a byte, which is the limit", kMaxRecordsPerByte);
+  next_.write(record);
+}
+
+size_t WatchedText::read(std::span<std::byte> into) {
+  constexpr uint64_t kFreeBytes = uint64_t{128} << 20, kMaxRatio = 200;
+  if (!input_.is_plain()) {
+    const uint64_t resident = peak_resident_bytes();
+    if (!resident_at_start_) resident_at_start_ = resident;
+    if (resident - *resident_at_start_ > kFreeBytes + input_.stored_bytes() * kMaxRatio)
+      fail("it takes more than {} times its size in memory, which is the limit\ndecompress it first",
+           kMaxRatio);
+  }
+  return input_.read(into);
+}
+
+}  // namespace scorch

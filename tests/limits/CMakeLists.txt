@@ -1,0 +1,2 @@
+scorch_test(limits MODULE profile NEEDS scorch)
+target_compile_definitions(limits_test PRIVATE SCORCH_SANITIZE="${SCORCH_SANITIZE}")
