@@ -10,6 +10,8 @@
 
 namespace scorch::cli {
 
+inline constexpr char kDefaultFile[] = "scorch.data";
+
 // One flag, option or operand, as data: only parse.cpp compiles CLI11, and the manual is made from these.
 struct Option {
   // A bool is a flag. A vector is an option that may repeat, or an operand that takes the rest.

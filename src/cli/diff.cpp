@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "output_checks.h"
 #include "reader_options.h"
 #include "row_options.h"
 #include "scorch/base/text.h"
@@ -36,13 +37,11 @@ class DiffCommand final : public Command {
 
   int run() override {
     if (before_ == "-" && after_ == "-") throw UsageError("only one profile can come from standard input");
-    if (svg_) {
-      for (const std::string& input : {before_, after_}) ReaderOptions::refuse_overwriting(input, *svg_);
-    }
+    if (svg_) check_picture_output({before_, after_}, *svg_);
     Selection before = reader_.read_one_of_several(before_);
     Selection after = reader_.read_one_of_several(after_);
     const Comparison comparison(std::move(before), std::move(after), normalize_);
-    if (!reader_.filter().event) name_other_events(comparison.before());
+    if (!reader_.names_an_event()) name_other_events(comparison.before());
     const std::vector<std::string> header = describe_comparison(comparison, before_, after_);
     const std::vector<DiffRow> rows = comparison.rows();
 

@@ -1,3 +1,4 @@
+#include "output_checks.h"
 #include "reader_options.h"
 #include "scorch/exporters/formats.h"
 
@@ -21,7 +22,7 @@ class ExportCommand : public Command {
 
   int run() override {
     if (mark_kinds_ && format_ != "folded") throw UsageError("--mark-kinds applies only to --format folded");
-    ReaderOptions::refuse_overwriting(reader_.input(), output_);
+    check_export_output({reader_.input()}, output_);
     Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     if (format_ == "pprof" && out.is_terminal()) {

@@ -1,3 +1,4 @@
+#include "output_checks.h"
 #include "reader_options.h"
 #include "scorch/exporters/flame_graph.h"
 #include "scorch/profile/quality.h"
@@ -23,7 +24,7 @@ class FlameCommand : public Command {
   int run() override {
     if (flame_.width < 400 || flame_.width > 20'000) throw UsageError("--width must be from 400 to 20000");
     if (flame_.chart && flame_.reversed) throw UsageError("--chart and --reverse cannot be combined");
-    ReaderOptions::refuse_overwriting(reader_.input(), output_);
+    check_picture_output({reader_.input()}, output_);
     const Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     const Quality quality = write_flame_graph(selection.profile, selection.event, flame_, out);

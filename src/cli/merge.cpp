@@ -1,5 +1,6 @@
 #include "scorch/analysis/merge.h"
 
+#include "output_checks.h"
 #include "reader_options.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/profile_file.h"
@@ -18,10 +19,8 @@ class MergeCommand final : public Command {
   }
 
   int run() override {
-    for (const std::string& input : inputs_) ReaderOptions::refuse_overwriting(input, output_);
+    check_profile_output(inputs_, output_);
     Output out = Output::to_path(output_);
-    if (out.is_terminal())
-      throw UsageError("a profile is binary, so it is not written to a terminal\nname a file with -o");
 
     ProfileMerger merger;
     bool had_samples = false;

@@ -1,11 +1,13 @@
 #include "reader_options.h"
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "resolve_file.h"
 #include "scorch/base/error.h"
-#include "scorch/base/same_file.h"
-#include "scorch/base/text.h"
+#include "scorch/base/numbers.h"
+#include "scorch/base/suggestion.h"
 
 namespace scorch::cli {
 namespace {
@@ -25,37 +27,34 @@ std::vector<int32_t> parse_id_lists(const char* option, const std::vector<std::s
 
 std::optional<uint64_t> parse_time_bound(std::string_view text, uint64_t if_blank) {
   if (text.empty()) return if_blank;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (error != std::errc{} || end != text.data() + text.size() || !(seconds >= 0)) return std::nullopt;
+  const double seconds = parse_real(text).value_or(-1);
+  if (seconds < 0) return std::nullopt;
   return seconds > 9e9 ? UINT64_MAX - 1 : static_cast<uint64_t>(std::llround(seconds * 1e9));
 }
 
 void parse_time_range(const std::string& text, Filter& filter) {
   const auto bounds = split(text, ',');
-  const auto from = bounds.size() == 2 ? parse_time_bound(trim(bounds[0]), 0) : std::nullopt;
-  const auto until = bounds.size() == 2 ? parse_time_bound(trim(bounds[1]), UINT64_MAX) : std::nullopt;
-  if (!from || !until || *from >= *until) {
+  filter.from_ns = parse_time_bound(trim(bounds.empty() ? "" : bounds.front()), 0).value_or(UINT64_MAX);
+  filter.until_ns = bounds.size() == 2 ? parse_time_bound(trim(bounds.back()), UINT64_MAX).value_or(0) : 0;
+  if (filter.from_ns >= filter.until_ns) {
     throw UsageError(
         formatted("--time takes a start and a later end, in seconds, not '{}'\nfor example: --time 1.5,3 or "
                   "--time 2, or --time ,0.5",
                   text));
   }
-  filter.from_ns = *from;
-  filter.until_ns = *until;
 }
 
 }  // namespace
 
 void name_other_events(const Selection& selection) {
-  std::string others;
+  std::vector<std::string> others;
   for (size_t index = 0; index < selection.unfiltered.size(); ++index) {
     if (index == index_of(selection.event) || selection.unfiltered.at(index) == EventSum{}) continue;
-    others += (others.empty() ? "" : ", ") + printable(selection.profile.events.at(index).name);
+    others.push_back(printable(selection.profile.events.at(index).name));
   }
   if (others.empty()) return;
   say(formatted("showing {}; choose another with --event: {}",
-                printable(selection.profile.events[selection.event].name), others));
+                printable(selection.profile.events[selection.event].name), comma_list(others)));
 }
 
 void ReaderOptions::declare(Options& options) {
@@ -80,9 +79,8 @@ void ReaderOptions::declare_filters(Options& options) {
           {"--collapse-recursion", &filter_.collapse_recursion, "",
            "Show a run of recursive calls as one frame"},
           {"--merge-threads", &filter_.merge_threads, "", "Treat the threads of a process as one"},
-          {"--symfs", &symfs_, "DIR", "Look for binaries and debug files under this folder first"},
-          {"--debuginfod", &debuginfod_, "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
       });
+  declare_binary_search(options, symfs_, debuginfod_);
 }
 
 Filter ReaderOptions::filter() const {
@@ -105,12 +103,17 @@ Profile ReaderOptions::load(const std::string& path) const {
   return std::move(loaded.profile);
 }
 
-Selection ReaderOptions::read(Events events) const {
-  Filter wanted = filter();
-  wanted.keep_other_events = events == Events::AllUnlessNamed;
+Selection ReaderOptions::read() const {
+  const Filter wanted = filter();
+  if (input_ == kDefaultFile && ::access(kDefaultFile, F_OK) != 0 && errno == ENOENT) {
+    fail("there is no {} in this folder\n{}", kDefaultFile,
+         ::access("perf.data", F_OK) == 0
+             ? "to read perf's recording, add: -i perf.data"
+             : "make one with: scorch record -- ./app, or name another file with -i");
+  }
   Selection selection = apply_filter(load(input_), wanted);
   for (const std::string& warning : selection.warnings) say(warning);
-  if (!wanted.event && !wanted.keep_other_events) name_other_events(selection);
+  if (!wanted.event) name_other_events(selection);
   return selection;
 }
 
@@ -126,13 +129,6 @@ Selection ReaderOptions::read_one_of_several(const std::string& path) const {
     throw;
   } catch (const Error& error) {
     fail("{}: {}", path, error.what());
-  }
-}
-
-void ReaderOptions::refuse_overwriting(const std::string& input, const std::string& output) {
-  if (is_same_file(input, output)) {
-    throw UsageError(formatted(
-        "{} is the input, and writing there would destroy it\nchoose another name with -o", output));
   }
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "attach_notice.h"
+#include "output_checks.h"
 #include "record_options.h"
 #include "record_rotation.h"
 #include "resolve_file.h"
@@ -16,8 +18,6 @@
 
 namespace scorch::cli {
 namespace {
-
-constexpr std::string_view kDefaultOutput = "scorch.data";
 
 // While it exists, what is written to standard output goes to standard error, as does a command forked
 // meanwhile.
@@ -36,23 +36,21 @@ class Record final : public Command {
  public:
   void declare(Options& options) override {
     sampling_.declare(options);
-    options.insert(
-        options.end(),
-        {{"-o,--output", &output_, "FILE",
-          "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
-         {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
-         {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
-         {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
-         {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
-         {"--symfs", &resolve_.symfs, "DIR", "Look for binaries and debug files under this folder first"},
-         {"--debuginfod", &resolve_.debuginfod, "",
-          "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
-         {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+    options.insert(options.end(),
+                   {{"-o,--output", &output_, "FILE",
+                     "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
+                    {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
+                    {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
+                    {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
+                    {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
+                    {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+    declare_binary_search(options, resolve_.symfs, resolve_.debuginfod);
   }
 
   int run() override {
     check_usage();
     recorder::RecordOptions options = sampling_.parse(program);
+    if (!quiet_) name_children_left_out(options.pids);
     metrics::Definitions definitions;
     options.model_events = &definitions;
     options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };
@@ -87,6 +85,7 @@ class Record final : public Command {
           "--flame cannot go with --raw or --rotate\ndraw it afterwards with: scorch flame -i FILE");
     if (flame_ && recorder::is_same_place(*flame_, output_))
       throw UsageError("-o and --flame name the same file");
+    if (flame_) check_picture_output({}, *flame_);
   }
 
   uint64_t slice_ns() const { return seconds_to_ns("--rotate", *rotate_, 0.1); }
@@ -123,7 +122,7 @@ class Record final : public Command {
     Loaded loaded;
     try {
       file.writer().finish();
-      if (!raw_) loaded = resolve_file(file.readable_path(), file.path(), resolve_, quiet_);
+      if (!raw_) loaded = resolve_file(file.readable_path(), file.path(), resolve_, {.quiet = quiet_});
     } catch (const Error& error) {
       if (file.readable_path() != file.path()) throw;
       fail("{}\nwhat was recorded is kept in {}, which every command reads", error.what(), output_);
@@ -137,9 +136,7 @@ class Record final : public Command {
 
   void draw(const Profile& profile) const {
     Output out = Output::to_path(*flame_);
-    const auto first = std::min_element(profile.samples.begin(), profile.samples.end(),
-                                        [](const Sample& a, const Sample& b) { return a.event < b.event; });
-    write_flame_graph(profile, first == profile.samples.end() ? EventId{} : first->event, {}, out);
+    write_flame_graph(profile, first_event_with_samples(sum_events(profile)), {}, out);
     out.commit();
   }
 
@@ -160,7 +157,7 @@ class Record final : public Command {
   }
 
   static std::string input_flag(const std::string& path) {
-    return path == kDefaultOutput ? "" : " -i " + shell_word(path);
+    return path == kDefaultFile ? "" : " -i " + shell_word(path);
   }
 
   int exit_status() const {
@@ -177,7 +174,7 @@ class Record final : public Command {
 
   SamplingFlags sampling_;
   ResolveOptions resolve_;
-  std::string output_{kDefaultOutput};
+  std::string output_ = kDefaultFile;
   std::optional<std::string> flame_;
   std::optional<double> rotate_;
   std::optional<uint64_t> keep_;

@@ -43,6 +43,14 @@ uint64_t seconds_to_ns(std::string_view option, double seconds, double least) {
   return static_cast<uint64_t>(std::llround(seconds * kNsPerSecond));
 }
 
+uint64_t parse_frequency(const std::string& text) {
+  const uint64_t hz = text == "max" ? kNsPerSecond : parse_integer<uint64_t>(text).value_or(0);
+  if (hz == 0)
+    throw UsageError(
+        formatted("-F takes a whole number of samples a second, at least 1, or max, not '{}'", text));
+  return hz;
+}
+
 void SamplingFlags::declare(Options& options) {
   options.insert(
       options.end(),
@@ -99,12 +107,7 @@ void SamplingFlags::parse_rate(recorder::RecordOptions& options) const {
   if (period_ && (*period_ == 0 || *period_ > INT64_MAX))
     throw UsageError(formatted("-c takes a number of events from 1 to {}", INT64_MAX));
   options.period = period_.value_or(0);
-  if (!frequency_) return;
-  options.frequency_hz =
-      *frequency_ == "max" ? kNsPerSecond : parse_integer<uint64_t>(*frequency_).value_or(0);
-  if (options.frequency_hz == 0)
-    throw UsageError(
-        formatted("-F takes a whole number of samples a second, at least 1, or max, not '{}'", *frequency_));
+  if (frequency_) options.frequency_hz = parse_frequency(*frequency_);
 }
 
 void SamplingFlags::parse_call_graph(recorder::RecordOptions& options) const {

@@ -24,6 +24,8 @@ class SamplingFlags {
   bool all_cpus_ = false, off_cpu_ = false, idle_ = false, ignored_ = false;
 };
 
+// The value of -F. Throws UsageError.
+uint64_t parse_frequency(const std::string& text);
 // Throws UsageError unless it is at least `least`, and no more than a few years.
 uint64_t seconds_to_ns(std::string_view option, double seconds, double least);
 

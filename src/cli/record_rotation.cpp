@@ -7,6 +7,7 @@
 #include "command.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/folder.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/load/load.h"
 #include "scorch/profile/profile_file.h"
@@ -23,11 +24,11 @@ constexpr size_t kMostSlicesWaiting = 16;
 std::deque<uint64_t> existing_slices(const std::string& base) {
   const std::string prefix = std::string(base_name(base)) + '.';
   std::vector<uint64_t> numbers;
-  for (const std::string& name : folder_entries(base.substr(0, base.size() + 1 - prefix.size()) + '.')) {
-    if (!name.starts_with(prefix) || name.size() < prefix.size() + kSliceDigits) continue;
-    // A longer number without leading zeros may be ours too, but a date would be taken for one.
+  for (const std::string& name : folder_entries(folder_of(base))) {
+    if (!name.starts_with(prefix) || name.size() != prefix.size() + kSliceDigits) continue;
+    // A longer number is more likely a date than one of ours.
     const auto number = parse_integer<uint64_t>(std::string_view(name).substr(prefix.size()));
-    if (number && name.size() == prefix.size() + kSliceDigits) numbers.push_back(*number);
+    if (number) numbers.push_back(*number);
   }
   std::sort(numbers.begin(), numbers.end());
   return {numbers.begin(), numbers.end()};
@@ -103,7 +104,8 @@ void Rotation::work() {
     if (waiting_.empty()) return;
     Slice slice = std::move(waiting_.front());
     waiting_.pop_front();
-    const bool is_wanted = waiting_.size() < std::min(settings_.keep - 1, kMostSlicesWaiting - 1) + 1;
+    const bool is_wanted =
+        waiting_.size() < kMostSlicesWaiting && (settings_.keep == 0 || waiting_.size() < settings_.keep);
     lock.unlock();
     std::exception_ptr failure;
     try {

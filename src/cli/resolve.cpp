@@ -1,6 +1,7 @@
 #include "command.h"
+#include "output_checks.h"
 #include "resolve_file.h"
-#include "scorch/base/error.h"
+#include "scorch/base/format.h"
 #include "scorch/base/same_file.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/quality.h"
@@ -16,15 +17,13 @@ class ResolveCommand final : public Command {
          "A capture, perf.data or text; - is standard input (default: scorch.data)"},
         {"-o,--output", &output_, "FILE",
          "Where the profile goes (default: in place of a capture, else scorch.data)"},
-        {"--symfs", &resolve_.symfs, "DIR", "Look for binaries and debug files under this folder first"},
         {"--unwinder",
          &unwinder_,
          "NAME",
          "scorch's own cached rules, or the slower libunwind as a cross-check",
          {"rules", "libunwind"}},
-        {"--debuginfod", &resolve_.debuginfod, "",
-         "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
     };
+    declare_binary_search(options, resolve_.symfs, resolve_.debuginfod);
   }
 
   int run() override {
@@ -32,9 +31,9 @@ class ResolveCommand final : public Command {
     const std::optional<InputKind> kind = binary_file_kind(input_);
     const bool is_ours = kind == InputKind::Capture || kind == InputKind::Profile;
     const std::string output = output_.value_or(is_ours ? input_ : kDefaultFile);
-    check_output(output, is_ours);
+    if (!is_ours || !is_same_file(input_, output)) check_profile_output({input_}, output);
 
-    const Loaded loaded = resolve_file(input_, output, resolve_);
+    const Loaded loaded = resolve_file(input_, output, resolve_, {.keep_previous = !output_ && !is_ours});
     if (loaded.kind == InputKind::Profile && is_same_file(input_, output)) {
       say(formatted("{} is already a profile", printable(input_)));
     } else {
@@ -45,19 +44,6 @@ class ResolveCommand final : public Command {
   }
 
  private:
-  static constexpr char kDefaultFile[] = "scorch.data";
-
-  // A recording holds what no profile does, so only its own profile may take its place.
-  void check_output(const std::string& output, bool input_is_ours) const {
-    if (output == "-" && ::isatty(STDOUT_FILENO) != 0)
-      throw UsageError("a profile is binary, and standard output is a terminal\nname a file with -o");
-    const std::optional<InputKind> there = binary_file_kind(output);
-    if (is_same_file(input_, output) ? !input_is_ours : there && there != InputKind::Profile) {
-      throw UsageError(formatted("writing {} would destroy the recording in it\nchoose another name with -o",
-                                 printable(output)));
-    }
-  }
-
   std::string input_ = kDefaultFile;
   std::optional<std::string> output_;
   std::string unwinder_ = "rules";

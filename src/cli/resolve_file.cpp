@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
-#include "command.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/output.h"
 #include "scorch/base/same_file.h"
+#include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/profile_file.h"
 
@@ -47,7 +47,18 @@ std::string keep_capture(const std::string& path) {
   }
 }
 
+void keep_as_old(const std::string& path) {
+  if (::rename(path.c_str(), (path + ".old").c_str()) != 0 && errno != ENOENT)
+    fail_errno("cannot keep {0} as {0}.old", printable(path));
+}
+
 }  // namespace
+
+void declare_binary_search(Options& options, std::string& symfs, bool& debuginfod) {
+  options.push_back({"--symfs", &symfs, "DIR", "Look for binaries and debug files under this folder first"});
+  options.push_back(
+      {"--debuginfod", &debuginfod, "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS"});
+}
 
 Loaded load_showing_progress(const std::string& path, const ResolveOptions& options) {
   const ProgressLine line;
@@ -55,8 +66,8 @@ Loaded load_showing_progress(const std::string& path, const ResolveOptions& opti
 }
 
 Loaded resolve_file(const std::string& input, const std::string& output, const ResolveOptions& options,
-                    bool quiet) {
-  Loaded loaded = quiet ? load_profile(input, {options}) : load_showing_progress(input, options);
+                    ResolveManner manner) {
+  Loaded loaded = manner.quiet ? load_profile(input, {options}) : load_showing_progress(input, options);
   const bool in_place = is_same_file(input, output);
   if (in_place && loaded.kind == InputKind::Profile) return loaded;
   for (const std::string& warning : loaded.warnings) say(warning);
@@ -67,13 +78,14 @@ Loaded resolve_file(const std::string& input, const std::string& output, const R
   const std::vector<std::string>& missing = loaded.missing_binaries;
   const bool keep = in_place && (!missing.empty() || !loaded.warnings.empty());
   const std::string again = keep ? keep_capture(follow_trusted_symlinks(output)) : input;
+  if (manner.keep_previous) keep_as_old(follow_trusted_symlinks(output));
   out.commit();
 
   if (!missing.empty()) {
     say(formatted("{}{} could not be found as recorded\nto try again: scorch resolve -i {} -o {} --symfs DIR",
                   printable(missing.front()),
-                  missing.size() > 1 ? formatted(" and {} more", missing.size() - 1) : "", printable(again),
-                  printable(output)));
+                  missing.size() > 1 ? formatted(" and {} more", missing.size() - 1) : "",
+                  printable(shell_word(again)), printable(shell_word(output))));
   } else if (keep) {
     say(formatted("the capture is kept as {}", printable(again)));
   }

@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "scorch/base/clock.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/metrics/stat_session.h"
 #include "scorch/perf/open.h"
@@ -120,8 +121,7 @@ class StatCommand : public Command {
     if (!output_) return {STDERR_FILENO, "standard error"};
     if (output_ == "-" || (!append_ && !interval_ms_)) return Output::to_path(*output_);
     const std::string path = follow_trusted_symlinks(*output_);
-    const int flags =
-        path.starts_with("/proc/") || path.starts_with("/dev/fd/") ? 0 : O_NOFOLLOW | (append_ ? 0 : O_TRUNC);
+    const int flags = names_a_descriptor(path) ? 0 : O_NOFOLLOW | (append_ ? 0 : O_TRUNC);
     stream.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666));
     if (!stream) fail("cannot write {}: {}\nchoose another path with -o", *output_, errno_text(errno));
     return {stream.get(), *output_};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "attach_notice.h"
+#include "record_options.h"
 #include "record_queue.h"
 #include "row_options.h"
 #include "scorch/base/clock.h"
@@ -12,6 +14,7 @@
 #include "scorch/recorder/recorder.h"
 #include "scorch/resolve/resolver.h"
 #include "scorch/views/live_screen.h"
+#include "scorch/views/top_text.h"
 
 namespace scorch::cli {
 namespace {
@@ -137,7 +140,7 @@ class TopCommand final : public Command {
                        {"-C,--cpu", &cpus_, "CPUS", "Watch these CPUs, such as 0,2-3"},
                        {"-e,--event", &record_.events, "EVENT",
                         "The event to sample (default: cycles where they exist, else a clock)"},
-                       {"-F,--freq", &record_.frequency_hz, "HZ", "Samples a second (default: 999)"},
+                       {"-F,--freq", &frequency_, "HZ", "Samples a second, or max (default: 999)"},
                        {"-d,--delay", &interval_, "SECONDS", "The time between refreshes (default: 1)"},
                        {"--duration", &duration_, "SECONDS", "Stop after this long"},
                        {"-n,--limit", &limit_, "ROWS",
@@ -147,7 +150,6 @@ class TopCommand final : public Command {
   }
 
   int run() override {
-    constexpr double kLongestSeconds = 1e9;
     if (int{pids_ || tids_} + int{record_.all_cpus || cpus_} > 1)
       throw UsageError("watch either tasks (-p, -t) or CPUs (-a, -C)");
     if (interval_ < 0.1 || interval_ > 60) throw UsageError("--delay takes from 0.1 to 60 seconds");
@@ -155,7 +157,9 @@ class TopCommand final : public Command {
     if (tids_) record_.tids = perf::parse_id_list(*tids_);
     if (cpus_) record_.cpus = perf::parse_online_cpus(*cpus_);
     record_.all_cpus = !pids_ && !tids_ && !cpus_;
-    record_.duration_ns = static_cast<uint64_t>(std::min(duration_, kLongestSeconds) * 1e9);
+    if (frequency_) record_.frequency_hz = parse_frequency(*frequency_);
+    if (duration_) record_.duration_ns = seconds_to_ns("--duration", *duration_, 0.001);
+    name_children_left_out(record_.pids);
     record_.announce = [](const std::string& message) { say(message); };
 
     const std::string target = pids_   ? "pid " + *pids_
@@ -171,8 +175,9 @@ class TopCommand final : public Command {
  private:
   recorder::RecordOptions record_;
   GroupingOption grouping_;
-  std::optional<std::string> pids_, tids_, cpus_;
-  double interval_ = 1, duration_ = 0;
+  std::optional<std::string> pids_, tids_, cpus_, frequency_;
+  double interval_ = 1;
+  std::optional<double> duration_;
   uint64_t limit_ = 0;
 };
 

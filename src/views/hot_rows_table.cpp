@@ -33,4 +33,11 @@ TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t wh
   return table;
 }
 
+TextTable hottest_table(const Profile& profile, EventId event, uint64_t whole, Grouping by, size_t limit) {
+  std::vector<HotRow> rows = hot_rows(profile, event, by);
+  std::erase_if(rows, [](const HotRow& row) { return row.self == 0; });
+  rows.resize(std::min(rows.size(), limit));
+  return hot_rows_table(profile, profile.events[event], whole, by, rows);
+}
+
 }  // namespace scorch

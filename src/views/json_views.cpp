@@ -23,6 +23,7 @@ void write_quality(JsonWriter& json, const Quality& quality) {
     json.field("complete_stacks", quality.complete_stacks);
     json.field("inferred_stacks", quality.inferred_stacks);
     json.field("cut_stacks", quality.cut_stacks);
+    json.field("unverified_stacks", quality.unverified_stacks);
     json.field("named_frames", quality.named_frames);
     json.field("lost_records", quality.lost_records);
     json.field("unsampled", quality.unsampled);

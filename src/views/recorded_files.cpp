@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scorch/base/text.h"
+#include "scorch/elf/binary_places.h"
 
 namespace scorch {
 namespace {
@@ -18,15 +19,15 @@ std::shared_ptr<const MappedFile> try_to_map(const std::string& path) {
   }
 }
 
-// Either may have been padded with zeros by the recorder.
-bool is_build(const elf::ElfFile& file, std::string_view recorded_hex) {
-  const std::string hex = to_hex(file.build_id());
-  return !hex.empty() && recorded_hex.starts_with(hex) &&
-         recorded_hex.find_first_not_of('0', hex.size()) == std::string_view::npos;
+std::string from_hex(std::string_view hex) {
+  std::string bytes;
+  for (size_t at = 0; at + 1 < hex.size(); at += 2)
+    bytes += static_cast<char>(parse_integer<uint8_t>(hex.substr(at, 2), 16).value_or(0));
+  return bytes;
 }
 
 std::vector<std::string> split_source(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   if (text.ends_with('\n')) text.remove_suffix(1);
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n'))
@@ -40,27 +41,51 @@ void RecordedFiles::note(std::string text) {
   if (std::count(notes_.begin(), notes_.end(), text) == 0) notes_.push_back(std::move(text));
 }
 
+// Inlined code can come from dozens of files, which share one note.
+std::vector<std::string> RecordedFiles::notes() const {
+  std::vector<std::string> notes = notes_;
+  const auto add = [&](const std::vector<std::string>& paths, std::string_view what) {
+    if (paths.empty()) return;
+    const std::string first = printable(paths[0]);
+    notes.push_back(paths.size() == 1
+                        ? formatted("the source {} is {}", first, what)
+                        : formatted("the source {} and {} more are {}", first, paths.size() - 1, what));
+  };
+  add(newer_sources_,
+      "newer than the build that ran\nafter an edit, the text beside a line number may be wrong");
+  add(missing_sources_, "missing\n--source DIR names a folder to look in");
+  return notes;
+}
+
 RecordedFiles::Binary RecordedFiles::find_binary(ModuleId id) {
   const std::string path(profile_.strings[profile_.modules[id].path]);
-  const std::string_view build_id = profile_.strings[profile_.modules[id].build_id];
+  const std::string_view hex = profile_.strings[profile_.modules[id].build_id];
+  const std::string build_id = from_hex(hex);
   if (!path.starts_with('/')) return {};
-  std::vector<std::string> candidates;
-  for (const std::string& root : options_.search.roots) {
-    candidates.push_back(root + path);
-    if (!root.empty()) candidates.push_back(formatted("{}/{}", root, base_name(path)));
-  }
   bool exists = false;
-  for (const std::string& candidate : candidates) {
-    const auto mapped = try_to_map(candidate);
-    if (!mapped) continue;
+  const auto open_if_it_ran = [&](const std::string& place) -> Binary {
+    const auto mapped = try_to_map(place);
+    if (!mapped) return {};
     exists = true;
+    const uint64_t modified_ns = mapped->stamp().modified_ns;
     try {
       elf::ElfFile file(mapped);
-      const uint64_t modified_ns = mapped->stamp().modified_ns;
-      if (build_id.empty() ? modified_ns <= profile_.info.start_unix_ns : is_build(file, build_id))
+      if (build_id.empty() ? modified_ns <= profile_.info.start_unix_ns
+                           : elf::same_build_id(as_bytes(build_id), file.build_id()))
         return {std::move(file), modified_ns};
     } catch (const Error&) {
       // What is there now is no binary, so it is not the one that ran.
+    }
+    return {};
+  };
+  for (const std::string& place : elf::binary_places(path, hex, options_.search.roots.front())) {
+    if (Binary found = open_if_it_ran(place); found.file) return found;
+  }
+  if (options_.search.debuginfod && !build_id.empty()) {
+    if (const auto place = elf::fetch_from_debuginfod(as_bytes(build_id), elf::Download::Executable)) {
+      // A download's date says nothing of when it was built.
+      if (Binary found = open_if_it_ran(*place); found.file)
+        return {std::move(found.file), profile_.info.start_unix_ns};
     }
   }
   const bool unverifiable = exists && build_id.empty() && profile_.info.start_unix_ns == 0;
@@ -92,17 +117,12 @@ std::vector<std::string> RecordedFiles::source_candidates(const std::string& fil
   return candidates;
 }
 
-// Compilers record no checksum that could be relied on, so times decide.
+// GCC records no checksum of a source, so times decide. A source is right if the build that ran was made
+// after it, even where both come from a later checkout.
 void RecordedFiles::check_age(const std::string& path, uint64_t modified_ns, ModuleId module) {
-  const uint64_t built_ns = binary(module) != nullptr ? binaries_[module].modified_ns : 0;
-  const uint64_t recorded_ns = profile_.info.start_unix_ns;
-  const bool after_recording = recorded_ns != 0 && modified_ns > recorded_ns;
-  if (after_recording || (built_ns != 0 && modified_ns > built_ns)) {
-    note(
-        formatted("the source {} has changed since {}, going by its date\nthe line numbers are right, but "
-                  "their text may not be",
-                  printable(path), after_recording ? "the recording" : "the binary was built"));
-  }
+  const uint64_t compiled_by_ns =
+      binary(module) != nullptr ? binaries_[module].modified_ns : profile_.info.start_unix_ns;
+  if (compiled_by_ns != 0 && modified_ns > compiled_by_ns) newer_sources_.push_back(path);
 }
 
 const std::vector<std::string>& RecordedFiles::source(const std::string& file, ModuleId module) {
@@ -114,13 +134,14 @@ const std::vector<std::string>& RecordedFiles::source(const std::string& file, M
     const std::string_view text = as_text(mapped->bytes());
     if (text.size() > kMaxSourceBytes ||
         static_cast<size_t>(std::count(text.begin(), text.end(), '\n')) > kMaxSourceLines) {
-      note(formatted("the source {} is too large to show", printable(candidate)));
+      note(formatted("the source {} is over the limit of {} MB or {} lines", printable(candidate),
+                     kMaxSourceBytes >> 20, grouped_digits(kMaxSourceLines)));
       return entry->second;
     }
     check_age(candidate, mapped->stamp().modified_ns, module);
     return entry->second = split_source(text);
   }
-  note(formatted("the source {} is missing\n--source DIR names a folder that holds it", printable(file)));
+  missing_sources_.push_back(file);
   return entry->second;
 }
 

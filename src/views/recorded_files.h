@@ -21,7 +21,7 @@ class RecordedFiles {
   size_t line_count(const std::string& file, ModuleId module) { return source(file, module).size(); }
 
   // Each is a cause, and after a newline its remedy.
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const;
   void note(std::string text);
 
  private:
@@ -39,7 +39,7 @@ class RecordedFiles {
   const AnnotateOptions& options_;
   std::map<ModuleId, Binary> binaries_;
   std::map<std::string, std::vector<std::string>> sources_;
-  std::vector<std::string> notes_;
+  std::vector<std::string> notes_, newer_sources_, missing_sources_;
 };
 
 }  // namespace scorch

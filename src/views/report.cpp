@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hot_rows_table.h"
+#include "problem_list.h"
 #include "report_content.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/weight_text.h"
@@ -79,48 +80,6 @@ TextTable neighbours_table(const Selection& selection, const Neighbours& neighbo
   return table;
 }
 
-std::string harm_text(const ModuleProblem& problem) {
-  std::string text;
-  const auto add = [&](double share, const std::string& what) {
-    if (share > 0) text += formatted("{}{} of {}", text.empty() ? "" : ", ", share_text(share), what);
-  };
-  add(problem.cut_stacks, formatted("stacks cut ({})", describe(problem.reason)));
-  add(problem.unnamed_frames, "frames unnamed");
-  add(problem.unnamed_leaves, "samples in unnamed code");
-  return text;
-}
-
-// Neighbours that have one remedy share its line.
-void write_problems(const Profile& profile, const std::vector<ModuleProblem>& problems, const Screen& screen,
-                    Output& out) {
-  if (!problems.empty()) out.print("\n{}\n", screen.paint("Cut stacks and missing names:", Style::Bold));
-  for (auto problem = problems.begin(); problem != problems.end(); ++problem) {
-    const std::string_view path = profile.strings[profile.modules[problem->module].path];
-    const std::string lead = formatted("  {}: ", path.empty() ? "no known module" : printable(path));
-    if (problem->harm() == 0) {
-      write_note(problem->remedy, lead, "    ", out);
-      continue;
-    }
-    out.print("{}{}\n", lead, harm_text(*problem));
-    const auto next = problem + 1;
-    if (next == problems.end() || next->harm() == 0 || next->remedy != problem->remedy)
-      write_note(problem->remedy, "    remedy: ", "            ", out);
-  }
-}
-
-// The worst few, and as many of those that cost only lines.
-std::vector<ModuleProblem> main_problems(const std::vector<ModuleProblem>& problems) {
-  constexpr size_t kMostOfAKind = 10;
-  constexpr double kLeastHarm = 0.001;
-  std::vector<ModuleProblem> listed;
-  size_t harmless = 0;
-  for (const ModuleProblem& problem : problems) {
-    const bool is_bad = listed.empty() || (problem.harm() >= kLeastHarm && listed.size() < kMostOfAKind);
-    if (problem.harm() == 0 ? harmless++ < kMostOfAKind : is_bad) listed.push_back(problem);
-  }
-  return listed;
-}
-
 }  // namespace
 
 std::string event_weight_text(const Event& event, uint64_t weight) {
@@ -161,13 +120,9 @@ void write_summary(const Profile& profile, const Screen& screen, Output& out) {
   const EventId event = first_event_with_samples(sums);
   write_run(profile, measure_quality(profile, event), out);
   if (sums.empty() || sums[event].samples == 0) return;
-  std::vector<HotRow> rows = hot_rows(profile, event, Grouping::Function);
-  std::erase_if(rows, [](const HotRow& row) { return row.self == 0; });
-  rows.resize(std::min(rows.size(), kRows));
   if (sums.size() > 1 || profile.events[event].unit != Unit::Nanoseconds)
     out.print("event:    {}\n", printable(profile.events[event].name));
-  hot_rows_table(profile, profile.events[event], sums[event].weight, Grouping::Function, rows)
-      .write(screen, out);
+  hottest_table(profile, event, sums[event].weight, Grouping::Function, kRows).write(screen, out);
 
   constexpr double kLeastHarm = 0.05;
   std::vector<ModuleProblem> problems = find_problems(profile, event);

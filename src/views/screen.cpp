@@ -86,7 +86,9 @@ std::string fit_name(std::string_view name, size_t width) {
   if (head.size() + kElision.size() + 2 < text.size()) text = formatted("{}({})", head, kElision);
   if (fits()) return text;
   if (width <= kElision.size()) return std::string(last_cells(text, width));
-  return std::string(kElision).append(last_cells(text, width - kElision.size()));
+  std::string_view tail = last_cells(text, width - kElision.size());
+  if (const size_t scope = tail.find("::"); scope != tail.npos) tail.remove_prefix(scope);
+  return std::string(kElision).append(tail);
 }
 
 }  // namespace scorch

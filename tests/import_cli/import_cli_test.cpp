@@ -101,6 +101,7 @@ TEST_F(PerfRecorded, FindsAReplacedBinaryOnlyInTheBuildIdCache) {
   record("-e cpu-clock -g");
   run("rm nested_work; cp /bin/sh nested_work");
   EXPECT_THAT(folded("-i perf.data"), HasSubstr(kWholeStack));
+  EXPECT_THAT(run("scorch annotate -i perf.data inner_work --asm"), HasSubstr("inner_work in "));
   run("rm -r .debug");
   EXPECT_THAT(folded("-i perf.data"), HasSubstr("[nested_work];[nested_work]"));
 }

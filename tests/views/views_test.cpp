@@ -4,8 +4,8 @@
 #include "disassembler.h"
 #include "scorch/analysis/names.h"
 #include "scorch/views/annotation.h"
-#include "scorch/views/live_screen.h"
 #include "scorch/views/report.h"
+#include "scorch/views/top_text.h"
 #include "support/run.h"
 
 namespace scorch::test {
@@ -33,6 +33,7 @@ TEST(FitName, GivesUpTemplateArgumentsThenParametersThenScopes) {
   EXPECT_EQ(fit_name(name, 45), "std::vector<>::insert(std::pair<> const&)");
   EXPECT_EQ(fit_name(name, 30), "std::vector<>::insert(...)");
   EXPECT_EQ(fit_name(name, 16), "...::insert(...)");
+  EXPECT_EQ(fit_name("alloc::collections::btree::search", 24), "...::btree::search");
 }
 
 TEST(FitName, CountsCellsAndCutsBetweenCharacters) {

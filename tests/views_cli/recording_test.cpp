@@ -43,7 +43,7 @@ TEST_F(ViewsOfARecording, AnnotateSaysWhatHasChanged) {
   record("scorch.data", 100, 0);
   box.run("mkdir old; cp -p app two_loops.c old; sed -i s/100000/99999/ two_loops.c");
   EXPECT_THAT(box.run("scorch annotate varying").out,
-              HasSubstr("two_loops.c has changed since the recording"));
+              HasSubstr("two_loops.c is newer than the build that ran"));
 
   box.run("cc -O2 -g -Wl,--build-id two_loops.c -o app");
   Result result = box.run("scorch annotate varying --asm");
@@ -56,6 +56,24 @@ TEST_F(ViewsOfARecording, AnnotateSaysWhatHasChanged) {
   result = box.run("scorch annotate varying --asm --symfs old --source old");
   EXPECT_THAT(result.out, HasSubstr("// the inlined line"));
   EXPECT_THAT(result.out, Not(HasSubstr("warning")));
+}
+
+TEST_F(ViewsOfARecording, AnnotateTrustsALaterCheckoutThatGivesTheSameBuild) {
+  record("scorch.data", 100, 0);
+  const Result result =
+      box.run("touch two_loops.c; cc -O2 -g -Wl,--build-id two_loops.c -o app; scorch annotate varying");
+  EXPECT_THAT(result.out, HasSubstr("// the hot line"));
+  EXPECT_THAT(result.out, Not(HasSubstr("warning")));
+}
+
+TEST_F(ViewsOfARecording, AttachingNamesTheChildrenThatItLeavesOut) {
+  const Result result = box.run(R"(mkfifo never; exec 3<>never
+    (read -t 20 -u 3 & echo $! > child.new; mv child.new child; wait) &
+    until [ -e child ]; do sleep 0.01; done
+    scorch record -p $! --duration 0.05 2>&1; scorch record -p $!,$(cat child) --duration 0.05
+    kill $(cat child); wait)");
+  EXPECT_THAT(result.out, HasSubstr("1 child process is already running"));
+  EXPECT_THAT(result.err, testing::AllOf(HasSubstr("wrote scorch.data"), Not(HasSubstr("already running"))));
 }
 
 TEST_F(ViewsOfARecording, TheGatePassesTwentyUnchangedPairsAndFailsEverySlowdown) {

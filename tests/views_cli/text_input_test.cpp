@@ -55,6 +55,28 @@ TEST_F(ViewsOfText, FiltersReachEveryReader) {
   EXPECT_THAT(output("scorch report -i two.txt --event page-faults --by module"), HasSubstr("7  libc.so\n"));
 }
 
+TEST_F(ViewsOfText, UsualMistakesGetTheirRemedy) {
+  expect_refusal("scorch report", 1, "make one with: scorch record");
+  expect_refusal("touch perf.data; scorch flame", 1, "add: -i perf.data");
+  expect_refusal("scorch report 'my file'", 2, "use: -i 'my file'");
+  expect_refusal("scorch report --caller f", 2, "did you mean: --callers");
+  expect_refusal("scorch report --sort dso", 2, "unknown option --sort");
+  expect_refusal("scorch diff a.folded", 2, "usage: scorch diff [OPTIONS] BEFORE AFTER");
+  expect_refusal("scorch export -i a.folded", 2, "one of folded, speedscope");
+  expect_refusal("scorch flame -i a.folded -o flame.PNG", 2, "end the name in .svg");
+  expect_refusal("scorch report -i /bin/sh", 1, "scorch record -- PROGRAM");
+}
+
+TEST_F(ViewsOfText, NoReaderDestroysARecording) {
+  output("scorch resolve -i a.folded; cp scorch.data first");
+  for (const std::string writer : {"flame -i b.folded", "script -i b.folded", "diff a.folded b.folded"})
+    expect_refusal("scorch " + writer + " -o scorch.data", 2, "would destroy the recording");
+  expect_refusal("echo PERFILE2 > perf.data; scorch merge a.folded -o perf.data", 2,
+                 "would destroy the recording");
+  output("! scorch resolve -i absent && cmp first scorch.data");
+  output("scorch resolve -i b.folded && cmp first scorch.data.old");
+}
+
 TEST_F(ViewsOfText, TreesPutTheHeaviestFirst) {
   EXPECT_THAT(output("scorch report -i a.folded --tree"), HasSubstr("  100%  1,000               main\n"
                                                                     " 70.0%    700  10.0%   100    parse\n"

@@ -1,0 +1,51 @@
+#include "output_checks.h"
+
+#include "scorch/base/error.h"
+#include "scorch/base/same_file.h"
+#include "scorch/base/text.h"
+#include "scorch/load/load.h"
+
+namespace scorch::cli {
+namespace {
+
+void refuse_destroying(const std::vector<std::string>& inputs, const std::string& output,
+                       bool may_replace_profile) {
+  for (const std::string& input : inputs) {
+    if (is_same_file(input, output)) {
+      throw UsageError(formatted(
+          "{} is the input, and writing there would destroy it\nchoose another name with -o", output));
+    }
+  }
+  // Opening a named pipe to look would wake its other end.
+  struct stat status {};
+  if (::stat(output.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const std::optional<InputKind> there = binary_file_kind(output);
+  if (there && !(may_replace_profile && there == InputKind::Profile)) {
+    throw UsageError(
+        formatted("writing {} would destroy the recording in it\nchoose another name, or remove it", output));
+  }
+}
+
+}  // namespace
+
+void check_profile_output(const std::vector<std::string>& inputs, const std::string& output) {
+  if (output == "-" && ::isatty(STDOUT_FILENO) != 0)
+    throw UsageError("a profile is binary, so it is not written to a terminal\nname a file with -o");
+  refuse_destroying(inputs, output, /*may_replace_profile=*/true);
+}
+
+void check_export_output(const std::vector<std::string>& inputs, const std::string& output) {
+  refuse_destroying(inputs, output, /*may_replace_profile=*/false);
+}
+
+void check_picture_output(const std::vector<std::string>& inputs, const std::string& output) {
+  for (const std::string_view ending : {".png", ".jpg", ".jpeg", ".gif", ".pdf"}) {
+    if (lower_case(output).ends_with(ending)) {
+      throw UsageError(
+          formatted("a flame graph is an SVG, and {} would not open\nend the name in .svg", output));
+    }
+  }
+  check_export_output(inputs, output);
+}
+
+}  // namespace scorch::cli
