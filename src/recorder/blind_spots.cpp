@@ -4,6 +4,7 @@
 
 #include "scorch/base/clock.h"
 #include "scorch/base/text.h"
+#include "scorch/capture/clocks.h"
 #include "scorch/recorder/diagnosis.h"
 
 namespace scorch::recorder {
@@ -24,8 +25,8 @@ std::string kernel_remedy() { return privilege_remedy(kParanoidKernelMode, Privi
 
 }  // namespace
 
-BlindSpots::BlindSpots(const SamplingSummary& summary) : summary_(summary), clock_(0) {
-  while (clock_ < summary.events.size() && summary.events[clock_].unit != Unit::Nanoseconds) ++clock_;
+BlindSpots::BlindSpots(const SamplingSummary& summary) : summary_(summary), clock_(summary.events.size()) {
+  if (const auto clocks = capture::accounted_clocks(summary.events); !clocks.empty()) clock_ = clocks.front();
 }
 
 void BlindSpots::observe(const capture::Record& record) {

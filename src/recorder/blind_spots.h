@@ -30,7 +30,7 @@ class BlindSpots {
   std::string explain_unsampled(const Counts& counts, double system_share) const;
 
   const SamplingSummary& summary_;
-  size_t clock_;  // the first event that counts time, or past the end
+  size_t clock_;  // the first accounted one, or past the end
   Counts counts_;
 };
 

@@ -22,7 +22,22 @@ constexpr uint64_t kSwitchesPerExit = 300;
 
 void CpuAccountant::write(const capture::Record& record) {
   if (!paused_) observe(record);
-  if (settings_.keep_switches || !std::holds_alternative<capture::Switch>(record)) next_.write(record);
+  const auto* change = std::get_if<capture::Switch>(&record);
+  if (change == nullptr) return next_.write(record);
+  if (settings_.keep_switches) next_.write(with_middle(*change));
+}
+
+// Time that was topped up must not count as waiting too, so the next waits end that much sooner.
+capture::Switch CpuAccountant::with_middle(capture::Switch change) {
+  const auto found = threads_.find(change.task.tid);
+  if (found == threads_.end()) return change;
+  Thread& thread = found->second;
+  const uint64_t left_ns = std::exchange(thread.left_ns, change.out ? change.time_ns : UINT64_MAX);
+  if (change.out || left_ns > change.time_ns) return change;
+  const uint64_t middle_ns = std::min({thread.topped_up_ns, change.time_ns - left_ns, kSwitchWeightNs});
+  thread.topped_up_ns -= middle_ns;
+  change.time_ns -= middle_ns;
+  return change;
 }
 
 void CpuAccountant::observe(const capture::Record& record) {
@@ -34,7 +49,7 @@ void CpuAccountant::observe(const capture::Record& record) {
     if (uses_readings_ && sample->event == settings_.clock) thread.sampled_ns += sample->period;
   } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
     if (settings_.inherited)
-      threads_.try_emplace(fork->task.tid, Thread{.pid = fork->task.pid, .reading_ns = 0});
+      threads_.try_emplace(fork->task.tid, Thread{.pid = fork->task.pid, .origin_ns = 0, .reading_ns = 0});
   } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
     if (comm->exec && settings_.inherited) on_exec(*comm);
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
@@ -123,10 +138,32 @@ bool CpuAccountant::wants_readings(uint64_t time_ns) {
   return !settings_.keep_switches && switches_a_second_ > break_even;
 }
 
-std::vector<CpuAccountant::Reading> CpuAccountant::blank_readings() const {
+std::vector<CpuAccountant::Reading> CpuAccountant::blank_readings(uint64_t least_switches) const {
   std::vector<Reading> readings;
-  for (const auto& [tid, thread] : threads_) readings.push_back({{thread.pid, tid}});
+  for (const auto& [tid, thread] : threads_) {
+    if (thread.switches >= least_switches) readings.push_back({{thread.pid, tid}});
+  }
   return readings;
+}
+
+void CpuAccountant::top_up(const std::vector<Reading>& readings, uint64_t time_ns) {
+  for (const auto& [task, cpu_ns] : readings) {
+    const auto found = threads_.find(task.tid);
+    if (found == threads_.end() || cpu_ns == 0) continue;
+    Thread& thread = found->second;
+    flush_thread(task.tid, thread, time_ns);
+    const auto beyond_ours_ns = static_cast<int64_t>(cpu_ns - thread.written_ns);
+    if (!thread.origin_ns) {
+      thread.origin_ns = beyond_ours_ns;
+      continue;
+    }
+    // The reading of a running thread is up to a scheduler tick old, which must not pass for missed time.
+    const auto most_ns = static_cast<int64_t>(std::exchange(thread.switches, 0) * kSwitchWeightNs);
+    const auto missed_ns =
+        static_cast<uint64_t>(std::clamp<int64_t>(beyond_ours_ns - *thread.origin_ns, 0, most_ns));
+    thread.unwritten_ns += missed_ns;
+    thread.topped_up_ns += missed_ns;
+  }
 }
 
 void CpuAccountant::take_readings(const std::vector<Reading>& readings, uint64_t time_ns, bool more_follow) {
@@ -145,6 +182,7 @@ void CpuAccountant::take_readings(const std::vector<Reading>& readings, uint64_t
         before_ns ? reading.cpu_ns - std::min(*before_ns, reading.cpu_ns) : thread.sampled_ns;
     thread.unwritten_ns += thread.last_rise_ns;
     thread.sampled_ns = 0;
+    thread.origin_ns = static_cast<int64_t>(reading.cpu_ns - thread.written_ns - thread.unwritten_ns);
   }
   uses_readings_ = more_follow;
 }

@@ -39,7 +39,11 @@ class CpuAccountant final : public capture::RecordSink {
   bool uses_readings() const { return uses_readings_; }
   // Judges by what happened since the last call.
   bool wants_readings(uint64_t time_ns);
-  std::vector<Reading> blank_readings() const;
+  // For the threads that have switched that often since they were last topped up.
+  std::vector<Reading> blank_readings(uint64_t least_switches) const;
+  // Adds the middles of the switches, which their records miss. A thread's first reading is its starting
+  // point.
+  void top_up(const std::vector<Reading>& readings, uint64_t time_ns);
   // `more_follow` is false when switches are reported again.
   void take_readings(const std::vector<Reading>& readings, uint64_t time_ns, bool more_follow);
 
@@ -55,7 +59,10 @@ class CpuAccountant final : public capture::RecordSink {
     uint64_t running_since_ns = 0;  // 0 unless it is known to be on a CPU
     uint64_t unwritten_ns = 0;
     uint64_t written_ns = 0;
-    uint64_t switches = 0;
+    uint64_t switches = 0;             // since it was last topped up
+    std::optional<int64_t> origin_ns;  // what a reading would be if we had counted nothing
+    uint64_t topped_up_ns = 0;         // and not yet taken from its waits
+    uint64_t left_ns = UINT64_MAX;     // when its wait began, if it is in one
     std::optional<uint64_t> reading_ns;
     uint64_t last_rise_ns = 0;  // between its last two readings
     uint64_t sampled_ns = 0;    // since its last reading
@@ -68,6 +75,7 @@ class CpuAccountant final : public capture::RecordSink {
   void observe(const capture::Record& record);
   Thread& seen_running(capture::Task task, uint64_t time_ns);
   void on_switch(const capture::Switch& change);
+  capture::Switch with_middle(capture::Switch change);
   void on_exec(const capture::Comm& comm);
   void on_exit(const capture::Exit& exit);
   void flush_thread(int32_t tid, Thread& thread, uint64_t time_ns);
@@ -81,7 +89,6 @@ class CpuAccountant final : public capture::RecordSink {
 
   bool uses_readings_ = false;
   uint64_t judged_ns_ = 0;
-
   uint64_t switches_ = 0;
   uint64_t exits_ = 0;
   uint64_t switches_a_second_ = 0;  // when last they were seen

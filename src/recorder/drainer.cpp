@@ -17,6 +17,7 @@ constexpr uint64_t kPromptRateHz = 400;
 constexpr uint64_t kRateWindowNs = 50'000'000;
 constexpr uint64_t kLongestBatchMs = 8;
 constexpr uint64_t kBatchesPerFill = 8;
+constexpr int kWithoutBellMs = 1;
 
 void watch(const UniqueFd& poll, const UniqueFd& fd) {
   epoll_event event{.events = EPOLLIN, .data = {}};
@@ -38,15 +39,14 @@ Drainer::Drainer(const std::vector<Ring>& rings, capture::PerfDecoder& decoder, 
       sink_(sink),
       settings_(std::move(settings)),
       stop_event_(::eventfd(0, EFD_CLOEXEC)),
-
       merger_(readers_of(rings), decoder) {
   for (size_t batched = 0; batched < polls_.size(); ++batched) {
     polls_[batched].reset(::epoll_create1(EPOLL_CLOEXEC));
     watch(polls_[batched], stop_event_);
     for (const Ring& ring : rings) {
-      const size_t kind = ring.kind == RingKind::Steady     ? kBatchSamples
-                          : ring.kind == RingKind::Tracking ? kBatchMappings
-                                                            : 0;
+      const size_t kind = ring.kind == RingKind::Steady ? kBatchSamples
+                          : ring.kind == RingKind::Bell ? kBatchMappings
+                                                        : 0;
       if ((batched & kind) == 0) watch(polls_[batched], ring.fd);
     }
   }
@@ -81,18 +81,22 @@ void Drainer::run() {
         const uint64_t horizon_ns = now_ns();
         left_some = drain(horizon_ns);
         if (batch_ms > 0) batched = choose_poll(horizon_ns);
+        batches_mappings_ = (batched & kBatchMappings) != 0;
       } catch (...) {
         failure_ = std::current_exception();
         return;
       }
     }
-    const int timeout_ms = left_some ? 0 : batched != 0 ? batch_ms : -1;
+    int timeout_ms = batched != 0 ? batch_ms : -1;
+    if (!has_bell_ && (batched & kBatchMappings) == 0) timeout_ms = kWithoutBellMs;
+    if (left_some) timeout_ms = 0;
     ::epoll_wait(polls_[batched].get(), ready.data(), ready.size(), timeout_ms);
   }
 }
 
 bool Drainer::drain(uint64_t horizon_ns) {
   return merger_.drain(horizon_ns, [this](Bytes record, size_t ring) {
+    if (rings_[ring].kind == RingKind::Bell) return;
     const uint32_t type = ByteCursor(record).read<perf_event_header>().type;
     window_samples_ += type == PERF_RECORD_SAMPLE;
     window_mappings_ += type == PERF_RECORD_MMAP2 || type == PERF_RECORD_FORK || type == PERF_RECORD_COMM;

@@ -34,6 +34,16 @@ class Drainer {
   // For such a job. They are in the order of the rings.
   const std::vector<perf::RingReader>& readers() const { return merger_.rings(); }
 
+  // True while mappings come so fast that they are read on a timer, and the bell rings for nothing.
+  bool batches_mappings() const { return batches_mappings_; }
+  // If it batches them now, it goes on reading them on a timer until it is told to rely on the bell again.
+  bool do_without_bell() {
+    has_bell_ = false;  // first, since the thread may be about to sleep
+    has_bell_ = !batches_mappings_;
+    return !has_bell_;
+  }
+  void rely_on_bell() { has_bell_ = true; }
+
  private:
   void run();
   bool drain(uint64_t horizon_ns);
@@ -60,6 +70,8 @@ class Drainer {
   // By thread, then by ring and attribute: the event whose samples are kept.
   std::unordered_map<int32_t, std::unordered_map<uint64_t, uint64_t>> chosen_ids_;
 
+  std::atomic<bool> batches_mappings_{false};
+  std::atomic<bool> has_bell_{true};
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };

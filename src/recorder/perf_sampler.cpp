@@ -11,6 +11,8 @@
 namespace scorch::recorder {
 namespace {
 
+constexpr uint64_t kSwitchesWorthAReading = 20;
+
 class PerfSampler final : public Sampler, private capture::RecordSink {
  public:
   PerfSampler(const RecordOptions& options, pid_t command)
@@ -55,22 +57,21 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     drainer_->drain_then([this](uint64_t time_ns) {
       resume_at(time_ns, accountant_ || options_.off_cpu ? sampled_threads() : std::vector<capture::Task>{});
     });
+    if (accountant_ && !accountant_->uses_readings()) top_up(0);
   }
 
   void tick() override {
+    tend_bell();
     if (!accountant_ || paused_) return;
     const bool had_readings = accountant_->uses_readings();
     bool wants_readings = false;
     drainer_->drain_then([&](uint64_t time_ns) { wants_readings = accountant_->wants_readings(time_ns); });
-    const auto list_threads = [this] {
-      std::vector<capture::Task> threads;
-      drainer_->drain_then([&](uint64_t) { threads = sampled_threads(); });
-      return threads;
-    };
-    if (had_readings && !wants_readings)
-      wants_readings = !events_->reopen_switches(list_threads, !threads_only_);
-    if (had_readings || wants_readings) take_readings(wants_readings);
-    if (!had_readings && wants_readings) events_->close_switches();
+    if (had_readings && !wants_readings) wants_readings = !reopen(RingKind::Switches);
+    if (had_readings || wants_readings)
+      take_readings(wants_readings);
+    else
+      top_up(kSwitchesWorthAReading);
+    if (!had_readings && wants_readings) events_->close(RingKind::Switches);
   }
 
   void hold_sink(const std::function<void(uint64_t time_ns)>& job) override {
@@ -117,6 +118,34 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     sink_->write(record);
   }
 
+  bool reopen(RingKind kind) {
+    if (options_.is_cpu_wide())
+      return events_->reopen(
+          kind, [] { return std::vector<capture::Task>(1); }, false);
+    const auto list_threads = [this] {
+      std::vector<capture::Task> threads;
+      drainer_->drain_then([&](uint64_t) { threads = sampled_threads(); });
+      return threads;
+    };
+    return events_->reopen(kind, list_threads, !threads_only_);
+  }
+
+  // The bell of chosen threads is on their whole processes, so it is left alone.
+  void tend_bell() {
+    constexpr int kCalmTicks = 10;
+    if (threads_only_) return;
+    if (ticks_until_bell_ == 0) {
+      if (!drainer_->do_without_bell()) return;
+      events_->close(RingKind::Bell);
+      ticks_until_bell_ = kCalmTicks;
+    } else if (drainer_->batches_mappings()) {
+      ticks_until_bell_ = kCalmTicks;
+    } else if (--ticks_until_bell_ == 0) {
+      if (reopen(RingKind::Bell)) return drainer_->rely_on_bell();
+      ticks_until_bell_ = kCalmTicks;
+    }
+  }
+
   // The drainer's own waits would give it a record for each record that it takes.
   bool can_wait(capture::Task task) const { return task.tid > 0 && task.pid != own_pid_; }
 
@@ -156,7 +185,10 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   }
 
   void pause_now() {
-    if (accountant_ && accountant_->uses_readings()) take_readings(true);
+    if (accountant_ && accountant_->uses_readings())
+      take_readings(true);
+    else if (accountant_)
+      top_up(1);
     drainer_->drain_then([this](uint64_t time_ns) {
       if (accountant_) accountant_->pause(time_ns);
       for (const auto& [tid, pid] : std::exchange(waiting_, {}))
@@ -172,6 +204,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     std::array<bool, kRingKinds> overflowed{};
     uint64_t tears = 0;
     for (size_t ring = 0; ring < rings_.size(); ++ring) {
+      if (rings_[ring].kind == RingKind::Bell) continue;
       overflowed[static_cast<size_t>(rings_[ring].kind)] |= drainer_->readers()[ring].may_have_overflowed();
       tears += drainer_->readers()[ring].tears();
     }
@@ -181,12 +214,23 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   }
 
   // Reading many threads takes milliseconds, during which the drainer must be free.
-  void take_readings(bool more_follow) {
+  std::vector<CpuAccountant::Reading> read_threads(uint64_t least_switches) {
     std::vector<CpuAccountant::Reading> readings;
-    drainer_->drain_then([&](uint64_t) { readings = accountant_->blank_readings(); });
+    drainer_->drain_then([&](uint64_t) { readings = accountant_->blank_readings(least_switches); });
     for (auto& [task, cpu_ns] : readings) cpu_ns = read_cpu_time_ns(task.pid, task.tid);
+    return readings;
+  }
+
+  void take_readings(bool more_follow) {
+    const auto readings = read_threads(0);
     drainer_->drain_then(
         [&](uint64_t time_ns) { accountant_->take_readings(readings, time_ns, more_follow); });
+  }
+
+  void top_up(uint64_t least_switches) {
+    const auto readings = read_threads(least_switches);
+    if (!readings.empty())
+      drainer_->drain_then([&](uint64_t time_ns) { accountant_->top_up(readings, time_ns); });
   }
 
   const RecordOptions& options_;
@@ -199,6 +243,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   std::optional<TargetEvents> events_;
   bool saw_all_of_command_ = false;
   uint64_t stopped_ns_ = 0;
+  int ticks_until_bell_ = 0;  // 0 while it is open
 
   // These change only while the drainer is held off, or on its thread.
   capture::RecordSink* sink_ = nullptr;

@@ -40,7 +40,7 @@ RingSizes wanted_sizes(const SamplingPlan& plan, uint64_t asked_bytes, size_t cp
   const uint64_t steady =
       std::clamp(std::bit_ceil(steady_bytes_per_second(plan) / kFillsPerSecond), kLeastSampleBytes, most);
   const uint64_t asked = std::bit_ceil(std::max(asked_bytes, page_bytes()));
-  const RingSizes by_kind{kTrackingBytes, kSwitchesBytes, asked_bytes != 0 ? asked : steady,
+  const RingSizes by_kind{kTrackingBytes, page_bytes(), kSwitchesBytes, asked_bytes != 0 ? asked : steady,
                           asked_bytes != 0 ? asked : most};
   RingSizes sizes{};
   for (const Source& source : plan.sources) sizes[index_of(source.ring)] = by_kind[index_of(source.ring)];
@@ -61,7 +61,7 @@ std::vector<Ring> try_to_map(const SamplingPlan& plan, const RingSizes& sizes) {
     perf_event_attr attr = dummy_event();
     attr.watermark = 1;
     // Steady samples wake the reader themselves, through wakeup_events.
-    attr.wakeup_watermark = source.ring == RingKind::Tracking ? 1 : static_cast<uint32_t>(size / 8);
+    attr.wakeup_watermark = source.ring == RingKind::Bell ? 1 : static_cast<uint32_t>(size / 8);
     for (const int cpu : source.cpus) {
       const auto is_it = [&](const Ring& ring) { return ring.kind == source.ring && ring.cpu == cpu; };
       if (std::any_of(rings.begin(), rings.end(), is_it)) continue;

@@ -5,6 +5,7 @@
 #include "proc.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/text.h"
+#include "scorch/capture/clocks.h"
 #include "scorch/perf/event.h"
 #include "scorch/perf/open.h"
 #include "scorch/perf/targets.h"
@@ -68,14 +69,20 @@ class Planner {
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     // A task that is sampled on one CPU may have mapped its code on any.
     plan_.sources.push_back({.attr = attr, .name = "the target", .cpus = online_});
+    // A wake-up costs the program an interrupt whether or not anyone waits, and a ring's wake-ups cannot be
+    // turned off. So they come from a second event, which can be closed.
+    perf_event_attr bell = base_;
+    bell.mmap = 1;
+    plan_.sources.push_back({.attr = bell, .name = "the target", .ring = RingKind::Bell, .cpus = online_});
   }
 
   void add_default_event() {
     if (!options_.off_cpu) {
+      const size_t sources = plan_.sources.size();
       try {
         return add_event(perf::parse_events("cycles").at(0).events.at(0));
       } catch (const Error&) {
-        plan_.sources.resize(1);
+        plan_.sources.resize(sources);
         plan_.summary = {};
       }
     }
@@ -183,11 +190,8 @@ class Planner {
   }
 
   void add_blocking() {
-    const auto& events = plan_.summary.events;
-    const auto clock = std::find_if(events.begin(), events.end(),
-                                    [](const auto& event) { return event.unit == Unit::Nanoseconds; });
-    if (clock == events.end())
-      throw UsageError("--off-cpu measures time, so it needs a clock\nadd: -e cpu-clock");
+    const std::vector<uint8_t> clocks = capture::accounted_clocks(plan_.summary.events);
+    if (clocks.empty()) throw UsageError("--off-cpu measures time, so it needs a clock\nadd: -e cpu-clock");
     if (!kernel_allowed_) {
       plan_.summary.notes.push_back(
           "waiting time is shown under its thread, without the stack that blocked\n" +
@@ -196,12 +200,8 @@ class Planner {
     }
     const perf_event_attr switches{
         .type = PERF_TYPE_SOFTWARE, .size = sizeof switches, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
-    Source source{sampling_attr(switches, {.period = 1}),
-                  "context-switches",
-                  RingKind::Bursty,
-                  capture::EventRole::Blocking,
-                  static_cast<uint8_t>(clock - events.begin()),
-                  cpus_among({})};
+    Source source{sampling_attr(switches, {.period = 1}), "context-switches", RingKind::Bursty,
+                  capture::EventRole::Blocking,           clocks.front(),     cpus_among({})};
     check_source(source, false);
     plan_.sources.push_back(std::move(source));
   }

@@ -14,12 +14,14 @@ namespace scorch::recorder {
 // then loses nothing from another.
 enum class RingKind : uint8_t {
   Tracking,  // mappings, names, forks and exits
+  Bell,      // the same again, only to wake the reader for each
   Switches,
   Steady,  // samples at a known rate
   Bursty,  // samples of events that can come by the thousand in a millisecond
 };
-inline constexpr size_t kRingKinds = 4;
+inline constexpr size_t kRingKinds = 5;
 
+constexpr bool tracks_tasks(RingKind kind) { return kind <= RingKind::Bell; }
 constexpr bool holds_samples(RingKind kind) { return kind >= RingKind::Steady; }
 
 // All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.
@@ -37,7 +39,7 @@ struct Source {
 
 struct SamplingPlan {
   SamplingSummary summary;
-  std::vector<Source> sources;             // the tracking one is first, and any one for switches last
+  std::vector<Source> sources;             // the tracking one is first
   uint64_t steady_rate_hz = 0;             // on a busy CPU
   std::optional<uint8_t> accounted_clock;  // the event whose samples can miss CPU time, if any
 };

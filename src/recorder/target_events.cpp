@@ -13,7 +13,7 @@
 namespace scorch::recorder {
 namespace {
 
-constexpr size_t kTrackingSource = 0;
+constexpr bool kTracking = true, kSampling = false;
 // A program that never stops starting threads would keep us scanning, though by now they all inherit.
 constexpr int kMaxThreadScans = 8;
 
@@ -27,11 +27,11 @@ TargetEvents::TargetEvents(const RecordOptions& options, pid_t command, const Sa
   if (options.is_attached()) {
     may_repeat = attach(options);
   } else if (options.is_cpu_wide()) {
-    open(kTrackingSource, -1, false, Start::Disabled);
-    open_sampling(-1, false, Start::Disabled);
+    open_all(kTracking, -1, false, Start::Disabled);
+    open_all(kSampling, -1, false, Start::Disabled);
   } else {
-    open(kTrackingSource, command, true, Start::AtExec);
-    open_sampling(command, true, options.starts_paused() ? Start::Disabled : Start::AtExec);
+    open_all(kTracking, command, true, Start::AtExec);
+    open_all(kSampling, command, true, options.starts_paused() ? Start::Disabled : Start::AtExec);
   }
 
   std::vector<size_t> handles;
@@ -52,9 +52,9 @@ bool TargetEvents::attach(const RecordOptions& options) {
       [this] { return tasks_of(processes_); },
       [&](capture::Task task) {
         // Any thread of a process can map the code that a chosen one runs.
-        open(kTrackingSource, task.tid, true, Start::Disabled);
+        open_all(kTracking, task.tid, true, Start::Disabled);
         if (whole.contains(task.pid) || std::count(options.tids.begin(), options.tids.end(), task.tid) != 0)
-          open_sampling(task.tid, whole.contains(task.pid), Start::Disabled);
+          open_all(kSampling, task.tid, whole.contains(task.pid), Start::Disabled);
       });
 }
 
@@ -93,9 +93,15 @@ void TargetEvents::open(size_t source, pid_t thread, bool inherit, Start start) 
   }
 }
 
-void TargetEvents::open_sampling(pid_t thread, bool inherit, Start start) {
-  for (size_t source = kTrackingSource + 1; source < sources_.size(); ++source)
-    open(source, thread, inherit, start);
+void TargetEvents::open_all(bool tracking, pid_t thread, bool inherit, Start start) {
+  for (size_t source = 0; source < sources_.size(); ++source) {
+    if (tracks_tasks(sources_[source].ring) == tracking) open(source, thread, inherit, start);
+  }
+}
+
+size_t TargetEvents::source_for(RingKind kind) const {
+  const auto is_it = [kind](const Source& source) { return source.ring == kind; };
+  return static_cast<size_t>(std::find_if(sources_.begin(), sources_.end(), is_it) - sources_.begin());
 }
 
 // A thread born during the call may inherit the old state, and hand it on to every later thread once the
@@ -104,27 +110,26 @@ void TargetEvents::switch_events(bool tracking, bool enabled) {
   constexpr useconds_t kForkMicroseconds = 500;
   for (int pass = 0; pass < 2; ++pass) {
     if (pass > 0) ::usleep(kForkMicroseconds);
-    descriptors_.for_each([=](int fd, size_t source) {
-      if ((source == kTrackingSource) == tracking)
+    descriptors_.for_each([&](int fd, size_t source) {
+      if (tracks_tasks(sources_[source].ring) == tracking)
         ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     });
   }
 }
 
-void TargetEvents::enable_tracking() { switch_events(true, true); }
+void TargetEvents::enable_tracking() { switch_events(kTracking, true); }
 
-void TargetEvents::enable_sampling(bool enabled) { switch_events(false, enabled); }
+void TargetEvents::enable_sampling(bool enabled) { switch_events(kSampling, enabled); }
 
-void TargetEvents::close_switches() { descriptors_.close_source(sources_.size() - 1); }
+void TargetEvents::close(RingKind kind) { descriptors_.close_source(source_for(kind)); }
 
-bool TargetEvents::reopen_switches(const ThreadLister& list_threads, bool inherit) {
+bool TargetEvents::reopen(RingKind kind, const ThreadLister& list_threads, bool inherit) {
   try {
-    for_each_thread(list_threads, [&](capture::Task task) {
-      open(sources_.size() - 1, task.tid, inherit, Start::Enabled);
-    });
+    for_each_thread(list_threads,
+                    [&](capture::Task task) { open(source_for(kind), task.tid, inherit, Start::Enabled); });
     return true;
   } catch (const Error&) {
-    close_switches();
+    close(kind);
     return false;
   }
 }

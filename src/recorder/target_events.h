@@ -24,10 +24,11 @@ class TargetEvents {
   void enable_tracking();
   void enable_sampling(bool enabled);
 
-  // A switch event slows every switch even while it is disabled.
-  void close_switches();
+  // For the bell and the switches. A switch event slows every switch even while it is disabled, and any event
+  // slows every fork.
+  void close(RingKind kind);
   // Opens them enabled. False, with none open, if the kernel refuses.
-  bool reopen_switches(const ThreadLister& list_threads, bool inherit);
+  bool reopen(RingKind kind, const ThreadLister& list_threads, bool inherit);
 
   // The kernel's own count for the chosen kinds of ring. 0 before Linux 6.0.
   uint64_t lost_records(const std::array<bool, kRingKinds>& chosen);
@@ -49,7 +50,8 @@ class TargetEvents {
 
   // `thread` is -1 for whole CPUs. One that has exited is passed over.
   void open(size_t source, pid_t thread, bool inherit, Start start);
-  void open_sampling(pid_t thread, bool inherit, Start start);
+  void open_all(bool tracking, pid_t thread, bool inherit, Start start);
+  size_t source_for(RingKind kind) const;
 
   const std::vector<Source>& sources_;
   std::map<std::pair<RingKind, int>, int> ring_fds_;

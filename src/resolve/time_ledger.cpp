@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scorch/capture/clocks.h"
+
 namespace scorch {
 
 TimeLedger::Account& TimeLedger::account(capture::Task task) {
@@ -14,8 +16,8 @@ TimeLedger::Account& TimeLedger::account(capture::Task task) {
 void TimeLedger::apply(const capture::Record& record) {
   if (const auto* session = std::get_if<capture::Session>(&record)) {
     // Other tools record neither CPU time nor waits.
-    for (size_t event = 0; event < std::min(session->events.size(), Profile::kMaxEvents); ++event) {
-      if (session->events[event].unit == Unit::Nanoseconds && !session->imported)
+    if (!session->imported) {
+      for (const uint8_t event : capture::accounted_clocks(session->events))
         clock_events_.push_back(static_cast<EventId>(event));
     }
     off_cpu_ = session->off_cpu;

@@ -88,6 +88,21 @@ TEST_P(Sampling, AddsWaitingTimeWithOffCpu) {
   EXPECT_THAT(got.ms({sees_kernel() ? "main;nap" : "subject;[waiting]", "[waiting]"}), AboutMs(250));
 }
 
+TEST_P(Sampling, DoesNotPassOffTheCostOfSwitchingAsWaiting) {
+  const Recording got = record(R"(./subject touch ready short-naps 1000000 & await ready
+    scorch record --off-cpu --call-graph fp --duration 1 -p $!)");
+  EXPECT_THAT(got.ms() - got.ms({"[waiting]"}) - got.ms({"[preempted]"}), Within(0.15, got.cpu_ms()));
+  EXPECT_THAT(got.ms(), Within(0.1, got.total_ms("wall-time")));
+}
+
+TEST_P(Sampling, HoldsABinaryThatIsDeletedDuringOrAfterAFloodOfProcesses) {
+  const Recording got = record(R"(cp subject during; cp subject after; scorch record -- sh -c '
+    ./subject flood 400; ./during nap 30 unlink during heavy 60; sleep 1.3; ./after nap 30 unlink after light 60')");
+  EXPECT_THAT(got.ms({"during;", "main;first_caller;heavy"}), AboutMs(60));
+  EXPECT_THAT(got.ms({"after;", "main;second_caller;light"}), AboutMs(60));
+  EXPECT_EQ(got.profile.info.lost_records, 0U);
+}
+
 TEST_P(Sampling, KeepsSeveralEventsApartAndHonoursAPeriod) {
   const Recording got =
       record("scorch record -e cpu-clock/freq=999/ -e page-faults:u -c 10 -- ./subject pages 2000 heavy 100");
@@ -212,6 +227,13 @@ TEST_F(Events, ModesSplitUserFromKernel) {
   EXPECT_THAT(got.ms({}, 0), AboutMs(100));
   EXPECT_EQ(got.ms({"vfs_read"}, 0), 0);
   EXPECT_THAT(got.ms({"read_zeros"}, 1), AboutMs(100));
+}
+
+TEST_F(Events, OnlyAClockOfEveryModeIsMadeUpToTheCpuTime) {
+  SKIP_UNLESS_ROOT();
+  const Recording got = record("scorch record -e cpu-clock:u,task-clock -- ./subject zeros 200 heavy 100");
+  EXPECT_THAT(got.ms({}, 0), AboutMs(100));
+  EXPECT_THAT(got.ms({}, 1), AboutMs(300));
 }
 
 TEST_F(Events, ATracepointIsSampledEveryTime) {

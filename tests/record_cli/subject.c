@@ -23,11 +23,13 @@
 
 static volatile unsigned long sink;
 
-static double cpu_ms(void) {
+static double clock_ms(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  clock_gettime(clock, &now);
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
+
+static double cpu_ms(void) { return clock_ms(CLOCK_THREAD_CPUTIME_ID); }
 
 // `salt` keeps the compiler from folding the callers into one function.
 static inline __attribute__((always_inline)) void burn_until(double end_ms, unsigned long salt) {
@@ -82,6 +84,16 @@ static void spawn(const char* self, int count, const char* life_ms) {
     if (fork() == 0) _exit(execl(self, self, "live", life_ms, NULL));
     wait(NULL);
   }
+}
+
+static void flood(const char* self, double ms) {
+  for (const double end_ms = clock_ms(CLOCK_MONOTONIC) + ms; clock_ms(CLOCK_MONOTONIC) < end_ms;)
+    spawn(self, 1, "0");
+}
+
+static void take_short_naps(int count) {
+  prctl(PR_SET_TIMERSLACK, 1);
+  for (int i = 0; i < count; ++i) nap(0.03);
 }
 
 // Two processes that do little but wake each other.
@@ -186,6 +198,8 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "zeros")) read_zeros(number);
     if (!strcmp(name, "pages")) touch_pages((size_t)number);
     if (!strcmp(name, "spawn")) spawn(argv[0], (int)number, "3");
+    if (!strcmp(name, "flood")) flood(argv[0], number);
+    if (!strcmp(name, "short-naps")) take_short_naps((int)number);
     if (!strcmp(name, "ping-pong")) ping_pong(number);
     if (!strcmp(name, "jit")) run_generated_code(number);
     if (!strcmp(name, "thread-ms")) thread_ms = number;

@@ -71,11 +71,11 @@ TEST(RingMerger, OrdersByTimeAndLeavesWhatIsPastTheHorizonForOneCall) {
 TEST(Rings, ShrinkToTheLockAllowance) {
   if (::getpagesize() != 4096) GTEST_SKIP() << "the figures are for 4 KB pages";
   constexpr uint64_t kKb = 1024;
-  const RingSizes wanted{512 * kKb, 512 * kKb, 8192 * kKb, 0};
+  const RingSizes wanted{512 * kKb, 4 * kKb, 512 * kKb, 8192 * kKb, 0};
   EXPECT_EQ(shrink_to_fit(wanted, UINT64_MAX), wanted);
-  EXPECT_THAT(shrink_to_fit(wanted, 4612 * kKb), ElementsAre(128 * kKb, 256 * kKb, 4096 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 644 * kKb), ElementsAre(32 * kKb, 32 * kKb, 512 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 4620 * kKb), ElementsAre(128 * kKb, 4 * kKb, 256 * kKb, 4096 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 652 * kKb), ElementsAre(32 * kKb, 4 * kKb, 32 * kKb, 512 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 4 * kKb, 0));
 }
 
 class Accounting : public testing::Test, private RecordSink {
@@ -145,6 +145,16 @@ TEST_F(Accounting, TurnsToReadingsWhileSwitchesAreManyAndExitsFew) {
   feed({Switch{4 * kTick + 5, kParent, true}});
   accountant_.flush(5 * kTick);
   EXPECT_THAT(used_, ElementsAre(Pair(1, 10 + 1000 + 340 + 5), Pair(2, 79)));
+}
+
+TEST_F(Accounting, TopsUpWhatSwitchesMissButNotTheStalenessOfAReading) {
+  accountant_.resume(0, {kParent, kThread});
+  accountant_.top_up({{kParent, 7'000'000}, {kThread, 500}}, 1);
+  feed({Switch{100, kParent}, Switch{200, kParent, true}, Switch{300, kThread}, Switch{400, kThread, true}});
+  accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 500);
+  accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 600);
+  accountant_.flush(700);
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 130), Pair(3, 100 + 20'000)));
 }
 
 TEST(Proc, ReadsAwkwardNamesAndPaths) {
