@@ -74,9 +74,9 @@ std::string see_help(const CommandInfo& info) { return formatted("see: scorch {}
   }
   const bool has_input = std::any_of(options.begin(), options.end(),
                                      [](const Option& option) { return option.names == "-i,--input"; });
-  throw UsageError(formatted(
-      "unexpected argument '{}'\n{}", word,
-      has_input ? "to read that file, use: -i " + shell_word(word) : "usage: " + usage_line(info, options)));
+  throw UsageError(formatted("unexpected argument '{}'\n{}", word,
+                             has_input ? "if it is the file to read, use: -i " + shell_word(word)
+                                       : "usage: " + usage_line(info, options)));
 }
 
 // The usage line, and what each required option may be.

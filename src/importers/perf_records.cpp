@@ -83,7 +83,8 @@ class RecordStream::Inflater {
       const size_t produced = output.pos - std::exchange(used_, output.pos);
       check_expansion(consumed_ += input_.pos - before, produced_ += produced);
       partial_ = {partial_.data(), partial_.size() + produced};
-      while (const auto record = take_record(partial_)) batch.records.push_back(*record);
+      for (; const auto record = take_record(partial_); ++records_) batch.records.push_back(*record);
+      check_record_density(consumed_, records_);
       if (partial_.size() > UINT16_MAX) fail("its compressed records are damaged");
       if (used_ == kBlockBytes) return false;
       has_more_ = input_.pos < input_.size;
@@ -109,7 +110,7 @@ class RecordStream::Inflater {
   Bytes partial_;  // the start of a record, at the end of what block_ holds
   ZSTD_inBuffer input_{};
   bool has_more_ = false;
-  uint64_t consumed_ = 0, produced_ = 0;
+  uint64_t consumed_ = 0, produced_ = 0, records_ = 0;
 };
 
 RecordStream::RecordStream(Bytes section) : rest_(section) {}

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "scorch/base/error.h"
+#include "scorch/base/expansion.h"
 
 namespace scorch {
 namespace {
@@ -16,10 +16,7 @@ uint64_t peak_resident_bytes() {
 }  // namespace
 
 void CountedRecords::write(const capture::Record& record) {
-  constexpr uint64_t kFreeRecords = 1'000'000, kMaxRecordsPerByte = 16;
-  if (++records_ > kFreeRecords &&
-      records_ - kFreeRecords > (input_.stored_bytes() + other_files_bytes_) * kMaxRecordsPerByte)
-    fail("it packs more than {} records into a byte, which is the limit", kMaxRecordsPerByte);
+  check_record_density(input_.stored_bytes() + other_files_bytes_, ++records_);
   next_.write(record);
 }
 

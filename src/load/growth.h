@@ -8,7 +8,6 @@
 
 namespace scorch {
 
-// Real records have times, and those do not compress away.
 class CountedRecords final : public capture::RecordSink {
  public:
   CountedRecords(capture::RecordSink& next, const Input& input, uint64_t other_files_bytes = 0)

@@ -95,12 +95,13 @@ size_t Input::read(std::span<std::byte> into) { return content_->read(into); }
 bool Input::is_cut() const { return content_->is_cut(); }
 uint64_t Input::modified_ns() const { return file_->is_whole_file ? to_ns(file_->status.st_mtim) : 0; }
 
-uint64_t Input::stored_bytes() const {
-  return file_->is_whole_file ? static_cast<uint64_t>(file_->status.st_size) : file_->position;
-}
+uint64_t Input::stored_bytes() const { return file_->position; }
 
 MappedFile Input::map() {
-  if (is_plain_ && file_->is_whole_file) return {file_->fd.get(), "it"};
+  if (is_plain_ && file_->is_whole_file) {
+    file_->position = static_cast<uint64_t>(file_->status.st_size);
+    return {file_->fd.get(), "it"};
+  }
   const UniqueFd copy = open_nameless_file();
   std::vector<std::byte> buffer(size_t{1} << 18);
   while (const size_t size = read(buffer))

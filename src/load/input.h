@@ -26,7 +26,7 @@ class Input final : public ByteSource {
   MappedFile map();
   // When a file was last written; 0 for a pipe.
   uint64_t modified_ns() const;
-  // Before any decoding: the size of a file, or what has come through a pipe so far.
+  // How much of the file, as it is stored, has been read or mapped.
   uint64_t stored_bytes() const;
   // Whether the content is stored as it is.
   bool is_plain() const { return is_plain_; }

@@ -80,6 +80,7 @@ std::string fit_text(std::string_view text, size_t width) {
 std::string fit_name(std::string_view name, size_t width) {
   std::string text = printable(name);
   const auto fits = [&] { return text.size() <= width || display_width(text) <= width; };
+  if (!fits()) text = with_plain_impl(text);
   for (size_t depth = 3; depth > 0 && !fits(); --depth) text = replace_template_arguments(text, depth, "<>");
   if (fits()) return text;
   const std::string_view head = without_parameters(text);

@@ -59,7 +59,7 @@ TEST_F(CaptureLimits, OfTheWholeFile) {
   const std::string note = varints({12, 8 * kMegabyte}) + std::string(8 * kMegabyte, 'x');
   expect_file_refused(capture_start() + repeated(frame_of(note), 200), "expands more than 10000 times");
   const std::string samples = frame_of(repeated(sample_start(0) + varints({0}), 20'000));
-  expect_file_refused(capture_start() + repeated(samples, 2000), "more than 16 records");
+  expect_file_refused(capture_start() + repeated(samples, 200'000), "more than 16 records");
 }
 
 class PerfDataLimits : public Capped {
@@ -85,8 +85,16 @@ TEST_F(PerfDataLimits, Events) {
 TEST_F(PerfDataLimits, CompressedRecords) {
   const std::string huge = std::string(0xf8f8, '\xf8');
   expect_file_refused(start() + repeated(packed(repeated(huge, 100)), 1000), "expands more than 10000 times");
-  expect_file_refused(start() + repeated(packed(repeated(sample_record(1, 5), 10'000)), 4000),
+  expect_file_refused(start() + repeated(packed(repeated(sample_record(1, 5), 10'000)), 200'000),
                       "more than 16 records");
+}
+
+TEST_F(PerfDataLimits, ACompressedFile) {
+  SKIP_WITHOUT_PROGRAM("zstd");
+  box.write("start", start());
+  box.write("samples", repeated(sample_record(1, 5), 10'000));
+  expect_refusal("zstd -q start samples; cat start.zst $(yes samples.zst | head -200) | scorch report -i -",
+                 "more than 16 records");
 }
 
 // Without the ends of rounds, 1.2 GB of records wait to be put in time order.

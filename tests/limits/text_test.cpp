@@ -52,7 +52,7 @@ TEST_F(TextLimits, Compression) {
 // Each piece expands less than 10,000 times, and the whole would take gigabytes.
 TEST_F(TextLimits, MemoryForEachStoredByte) {
   box.write("samples", repeated("a 7 1.000000: 1 e: 1 f (x)\n", 10'000));
-  expect_refusal("zstd -q samples; cat $(yes samples.zst | head -5000) > many; scorch report -i many",
+  expect_refusal("zstd -q samples; cat $(yes samples.zst | head -50000) > many; scorch report -i many",
                  "more than 200 times its size");
   std::string stacks;
   for (int root = 0; root < 1000; ++root) stacks += formatted("{};{}f 1\n", root, repeated("f;", 20'000));

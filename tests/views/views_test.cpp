@@ -34,6 +34,7 @@ TEST(FitName, GivesUpTemplateArgumentsThenParametersThenScopes) {
   EXPECT_EQ(fit_name(name, 30), "std::vector<>::insert(...)");
   EXPECT_EQ(fit_name(name, 16), "...::insert(...)");
   EXPECT_EQ(fit_name("alloc::collections::btree::search", 24), "...::btree::search");
+  EXPECT_EQ(fit_name("<alloc::Vec<T> as core::ops::Drop>::drop", 24), "alloc::Vec<T>::drop");
 }
 
 TEST(FitName, CountsCellsAndCutsBetweenCharacters) {

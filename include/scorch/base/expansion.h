@@ -15,4 +15,11 @@ inline void check_expansion(uint64_t stored, uint64_t content, const char* remed
          remedy);
 }
 
+// The same for a number of records. Real ones have times, and those do not compress away.
+inline void check_record_density(uint64_t stored, uint64_t records) {
+  constexpr uint64_t kMaxPerByte = 16, kFreeRecords = 1'000'000;
+  if (records > kFreeRecords + stored * kMaxPerByte)
+    fail("it packs more than {} records into a byte, which is the limit", kMaxPerByte);
+}
+
 }  // namespace scorch
