@@ -48,7 +48,9 @@ std::string keep_capture(const std::string& path) {
 }
 
 void keep_as_old(const std::string& path) {
-  if (::rename(path.c_str(), (path + ".old").c_str()) != 0 && errno != ENOENT)
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (::rename(path.c_str(), (path + ".old").c_str()) != 0)
     fail_errno("cannot keep {0} as {0}.old", printable(path));
 }
 

@@ -75,6 +75,8 @@ TEST_F(ViewsOfText, NoReaderDestroysARecording) {
                  "would destroy the recording");
   output("! scorch resolve -i absent && cmp first scorch.data");
   output("scorch resolve -i b.folded && cmp first scorch.data.old");
+  output("rm scorch.data; mkfifo scorch.data; cat scorch.data > piped & scorch resolve -i a.folded; wait");
+  output("test -p scorch.data && cmp first piped");
 }
 
 TEST_F(ViewsOfText, TreesPutTheHeaviestFirst) {
