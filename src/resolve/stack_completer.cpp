@@ -56,9 +56,7 @@ class StackCompleter::State {
     next_.write(record);
   }
 
-  bool wants_prompt_samples() const {
-    return last_cut_ns_ != 0 && now_ns() - last_cut_ns_ < 3 * kNsPerSecond;
-  }
+  bool wants_prompt_samples() const { return now_ns() < prompt_until_ns_; }
 
  private:
   capture::Sample completed(capture::Sample sample) {
@@ -96,11 +94,20 @@ class StackCompleter::State {
     return top;
   }
 
+  // Waking for each sample slows the program, so it soon stops, though later each time that proves too soon.
+  // Returns the time.
+  uint64_t stay_prompt() {
+    constexpr uint64_t kLongestVigilNs = 4 * kNsPerSecond;
+    const uint64_t time_ns = now_ns();
+    if (time_ns >= prompt_until_ns_) vigil_ns_ = std::min(2 * vigil_ns_, kLongestVigilNs);
+    prompt_until_ns_ = time_ns + vigil_ns_;
+    return time_ns;
+  }
+
   bool complete(const capture::Sample& sample, unwind::StackView copy, const unwind::AddressSpace& space,
                 Registers& registers, StackHistory& history) {
     constexpr uint64_t kTooLateNs = 20 * kMillisecond;
-    last_cut_ns_ = now_ns();
-    if (last_cut_ns_ - sample.time_ns > kTooLateNs) return false;
+    if (stay_prompt() - sample.time_ns > kTooLateNs) return false;
     const size_t copied = frames_.size();
     float& restlessness = restlessness_[frames_.back().site];
     const auto reading = live_.read(sample.task.tid, space, walker_, copy, registers, frames_,
@@ -173,7 +180,8 @@ class StackCompleter::State {
   absl::flat_hash_map<std::pair<const unwind::Site*, const unwind::Site*>, bool> possible_calls_;
   WalkedStack frames_;
   std::vector<uint64_t> chain_;
-  uint64_t last_cut_ns_ = 0;
+  uint64_t prompt_until_ns_ = 0;
+  uint64_t vigil_ns_ = 125 * kMillisecond;
 };
 
 StackCompleter::StackCompleter(capture::RecordSink& next, const capture::PinnedFiles* pinned)
