@@ -26,6 +26,8 @@ std::string_view remedy_for_cut(StackEnd reason) {
       return "if this was recorded with frame pointers (perf record -g, --call-graph fp), record with "
              "scorch's defaults, "
              "or build with -fno-omit-frame-pointer; else the code's unwind tables are wrong or missing";
+    case StackEnd::MarkedCut:
+      return "a report on the recording that this text came from says why";
     case StackEnd::DepthLimit:
       return "the stack is deeper than can be kept; its innermost frames are right";
     default:
@@ -106,7 +108,7 @@ double blame_names(const Profile& profile, EventId event, Table<ModuleId, Blame>
   for (size_t index = 0; index < uses.size(); ++index) {
     const Frame& frame = profile.frames.at(index);
     const auto [anywhere, as_leaf] = uses.at(index);
-    if (frame.kind >= FrameKind::Cut || anywhere == 0) continue;
+    if (!is_code(frame.kind) || anywhere == 0) continue;
     code += anywhere;
     Blame& blame = blames[frame.module];
     blame.sampled = true;

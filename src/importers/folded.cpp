@@ -24,6 +24,20 @@ size_t common_prefix_size(std::string_view a, std::string_view b) {
   return size;
 }
 
+// What scorch's own [cut], [unsampled] and [waiting] frames say of their samples.
+void apply_markers(Profile& profile) {
+  const auto kind_at = [&](StackId stack) { return profile.frames[profile.stacks[stack].frame].kind; };
+  Table<StackId, uint8_t> cut(profile.stacks.size());
+  for (size_t index = 1; index < cut.size(); ++index) {
+    const auto stack = static_cast<StackId>(index);
+    cut[stack] = cut[profile.stacks[stack].caller] != 0 || kind_at(stack) == FrameKind::Cut;
+  }
+  for (Sample& sample : profile.samples) {
+    if (cut[sample.stack] != 0) sample.end = StackEnd::MarkedCut;
+    if (kind_at(sample.stack) > FrameKind::Cut) sample.count = 0;
+  }
+}
+
 // Adds up the lines of each distinct stack, and makes the profile.
 class FoldedProfile {
  public:
@@ -39,6 +53,8 @@ class FoldedProfile {
       frame.inlined = mark == 'i';
       if (frame.kind != FrameKind::User || frame.inlined || mark == 'w') name.remove_suffix(kSuffixBytes);
     }
+    frame.kind = marker_kind(name).value_or(frame.kind);
+    has_markers_ |= !is_code(frame.kind);
     frame.unnamed = name.empty() || name == "[unknown]";
     frame.function = builder.intern(name.empty() ? "[unknown]" : name);
     return builder.intern(frame);
@@ -88,6 +104,7 @@ class FoldedProfile {
           static_cast<uint32_t>(weights_are_counts ? weight : std::min<uint64_t>(row.lines, UINT32_MAX));
       profile.samples.push_back({.weight = weight, .thread = thread, .stack = row.stack, .count = count});
     }
+    if (has_markers_) apply_markers(profile);
     return std::move(builder).finish();
   }
 
@@ -128,6 +145,7 @@ class FoldedProfile {
   std::vector<uint32_t> row_of_stack_;
   FixedWeight total_ = 0;
   uint64_t lines_read_ = 0;
+  bool has_markers_ = false;
 };
 
 // Folded files are mostly sorted, so a line is taken apart only from where it departs from the previous one.

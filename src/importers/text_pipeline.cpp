@@ -125,6 +125,7 @@ void parse_in_chunks(ByteSource& source, const std::function<std::unique_ptr<Chu
 }
 
 std::optional<std::string> without_copying_marks(std::string_view line) {
+  if (line.find('\xC2') == line.npos && line.find('\x1B') == line.npos) return std::nullopt;
   std::string plain;
   for (std::string_view rest = line; !rest.empty();) {
     if (rest.starts_with("\xC2\xA0")) {

@@ -15,7 +15,7 @@ std::optional<double> named_share(const Profile& profile, std::vector<uint64_t> 
     const StackNode& node = profile.stacks[static_cast<StackId>(id)];
     passing[index_of(node.caller)] += passing[id];
     const Frame& frame = profile.frames[node.frame];
-    if (frame.kind >= FrameKind::Cut) continue;
+    if (!is_code(frame.kind)) continue;
     code += static_cast<double>(passing[id]);
     if (!frame.unnamed) named += static_cast<double>(passing[id]);
   }
@@ -71,7 +71,10 @@ std::string quality_line(const Quality& quality) {
     return formatted("{} {}{}", grouped_digits(count), noun, count == 1 ? "" : "s");
   };
   std::string line = counted(quality.samples, "sample");
-  if (quality.complete_stacks) {
+  if (quality.complete_stacks == 0 && quality.unverified_stacks > 0) {
+    line += formatted(", {} cut stacks, the rest not known to be complete",
+                      share_text(quality.cut_stacks.value_or(0)));
+  } else if (quality.complete_stacks) {
     line += formatted(", {} complete stacks", share_text(*quality.complete_stacks));
     if (quality.inferred_stacks > 0)
       line += formatted(" ({} inferred)", share_text(*quality.inferred_stacks));

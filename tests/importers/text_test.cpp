@@ -6,6 +6,7 @@
 #include <map>
 
 #include "scorch/base/error.h"
+#include "scorch/profile/quality.h"
 #include "scorch/profile/weight_text.h"
 #include "text_pipeline.h"
 
@@ -88,6 +89,16 @@ TEST(Folded, ReadsNamesSuffixesAndWeights) {
   EXPECT_EQ(Imported("a;b 1\na;bc 2\na;b;c 3\na 4\nab 5\n").stacks(),
             (Lines{"a;b 1", "a;bc 2", "a;b;c 3", "a 4", "ab 5"}));
   EXPECT_EQ(Imported("my func 7\nmain;a 1\n").stacks(), (Lines{"my func 7", "main;a 1"}));
+}
+
+TEST(Folded, KeepsScorchsOwnMarkers) {
+  const Imported folded("app;[cut];f 2\napp;main 6\napp;[unsampled] 3\napp;main;[preempted]_[w] 5\n");
+  EXPECT_EQ(folded.stacks(),
+            (Lines{"app;[cut];f 2", "app;main 6", "app;[unsampled] 3", "app;main;[preempted] 5"}));
+  const Quality quality = measure_quality(folded.profile);
+  EXPECT_EQ(quality_line(quality),
+            "8 samples, 25.0% cut stacks, the rest not known to be complete, 100% named frames");
+  EXPECT_EQ(folded.profile.frames.back().kind, FrameKind::Waiting);
 }
 
 TEST(Folded, ReadsTheSameHoweverItWasSaved) { expect_same_however_saved("main;a 1\nmain;b c 2\nmain 3\n"); }
@@ -257,8 +268,12 @@ TEST(PerfScript, KeepsScorchsOwnMarkers) {
 }
 
 TEST(Text, TellsOtherContentFromBothKinds) {
-  for (const std::string_view other : {"", "just prose\n", "{\n  \"endValue\": 14\n}", "<?xml version 1\n"})
+  for (const std::string_view other :
+       {"", "just prose\n", "{\n  \"endValue\": 14\n}", "<?xml version 1\n",
+        "\xEF\xBB\xBF{\r\n \"n\": 12\r\n}", "\n  {\n \"n\": 12\n}", "[\n {\n  \"dur\": 12\n }\n]\n"})
     EXPECT_EQ(text_kind(other), TextKind::Unknown) << other;
+  for (const std::string_view folded : {"[unknown];f 1\n", "{main};f 1\n"})
+    EXPECT_EQ(text_kind(folded), TextKind::Folded) << folded;
   EXPECT_EQ(text_kind("add 1\ndead;beef 2\nface (/a.py:1) 3\n"), TextKind::Folded);
 }
 

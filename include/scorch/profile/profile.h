@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -75,6 +76,16 @@ inline constexpr std::string_view kPreemptedName = "[preempted]";  // a Waiting 
 
 constexpr std::string_view marker_name(FrameKind kind) {
   return kind == FrameKind::Cut ? kCutName : kind == FrameKind::Waiting ? kWaitingName : kUnsampledName;
+}
+
+constexpr bool is_code(FrameKind kind) { return kind < FrameKind::Cut; }
+
+// For text that scorch itself wrote. Empty for any other name.
+constexpr std::optional<FrameKind> marker_kind(std::string_view name) {
+  if (name == kCutName) return FrameKind::Cut;
+  if (name == kUnsampledName) return FrameKind::Unsampled;
+  if (name == kWaitingName || name == kPreemptedName) return FrameKind::Waiting;
+  return std::nullopt;
 }
 
 struct Frame {
