@@ -191,7 +191,7 @@ class FirefoxWriter {
   }
 
   static ModuleId code_module(const Frame& frame) {
-    return frame.kind < FrameKind::Cut ? frame.module : ModuleId::None;
+    return is_code(frame.kind) ? frame.module : ModuleId::None;
   }
 
   void write_frames() {

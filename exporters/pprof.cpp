@@ -82,7 +82,7 @@ class Locations {
       const auto id = static_cast<StackId>(index);
       const auto [caller, frame] = profile.stacks[id];
       if (profile.frames[frame].inlined && caller != StackId::Empty &&
-          profile.frames[profile.stacks[caller].frame].kind < FrameKind::Cut) {
+          is_code(profile.frames[profile.stacks[caller].frame].kind)) {
         steps_[id] = {chains_.intern(steps_[caller].chain, frame), steps_[caller].rest};
       } else {
         if (alone[frame] == StackId::Empty) alone[frame] = chains_.intern(StackId::Empty, frame);
@@ -178,7 +178,7 @@ class PprofWriter {
       line.add_uint64(LineField::Line, host->line);
       chain = link.caller;
     } while (chain != StackId::Empty);
-    if (host->module != ModuleId::None && host->kind < FrameKind::Cut) {
+    if (host->module != ModuleId::None && is_code(host->kind)) {
       location.add_uint64(LocationField::Mapping, used_modules_(host->module) + 1);
       location.add_uint64(LocationField::Address, host->address);
       MappingUse& use = mapping_uses_[host->module];

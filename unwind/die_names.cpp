@@ -1,5 +1,6 @@
 #include "die_names.h"
 
+#include <absl/strings/str_replace.h>
 #include <dwarf.h>
 
 #include <algorithm>
@@ -45,17 +46,14 @@ bool is_class(int tag) {
 }
 
 // GCC's words for the integer types, also inside template arguments, as the demangler has them.
-std::string in_demangler_spelling(std::string name) {
-  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
-      {"long long unsigned int", "unsigned long long"}, {"long long int", "long long"},
-      {"long unsigned int", "unsigned long"},           {"long int", "long"},
-      {"short unsigned int", "unsigned short"},         {"short int", "short"},
-      {"__int128 unsigned", "unsigned __int128"}};
-  for (const auto& [from, to] : kSpellings) {
-    for (size_t at = 0; (at = name.find(from, at)) != std::string::npos; at += to.size())
-      name.replace(at, from.size(), to);
-  }
-  return name;
+std::string in_demangler_spelling(const char* name) {
+  return absl::StrReplaceAll(name, {{"long long unsigned int", "unsigned long long"},
+                                    {"long long int", "long long"},
+                                    {"long unsigned int", "unsigned long"},
+                                    {"long int", "long"},
+                                    {"short unsigned int", "unsigned short"},
+                                    {"short int", "short"},
+                                    {"__int128 unsigned", "unsigned __int128"}});
 }
 
 }  // namespace

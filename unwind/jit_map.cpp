@@ -54,8 +54,7 @@ void JitMap::add(JitFunction function) {
 }
 
 void JitMap::read_perf_map(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (consumed_ == 0 && text.starts_with(kByteOrderMark)) consumed_ = kByteOrderMark.size();
+  text = without_byte_order_mark(text);
   while (consumed_ < text.size()) {
     const size_t end = text.find('\n', consumed_);
     std::string_view line = trim(text.substr(consumed_, end - consumed_));

@@ -103,9 +103,7 @@ struct Module::State {
     std::string& name = made_up_names[start];
     const std::string_view module = base_name(files.path());
     if (name.empty()) {
-      name = start                     ? formatted("{}+{:#x}", module, *start)
-             : module.starts_with('[') ? std::string(module)
-                                       : formatted("[{}]", module);
+      name = start ? formatted("{}+{:#x}", module, *start) : bracketed(module);
     }
     return {.function = name, .unnamed = true};
   }

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "scorch/analysis/names.h"
-#include "scorch/base/format.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/builder.h"
 
@@ -78,7 +77,7 @@ void rename_frames(Profile& profile, const Renames& renames, const Builds& other
     const auto build = build_of(renamed, module);
     const bool same_addresses =
         build.first.empty() || build.first.starts_with('[') || other_builds.contains(build);
-    module_names.push_back(same_addresses ? StringId::Empty : builder.intern(formatted("[{}]", build.first)));
+    module_names.push_back(same_addresses ? StringId::Empty : builder.intern(bracketed(build.first)));
   }
   for (Frame& frame : renamed.frames) {
     if (frame.unnamed && module_names[frame.module] != StringId::Empty) {

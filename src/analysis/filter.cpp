@@ -167,8 +167,7 @@ class Sieve {
       const auto pasted =
           std::find_if(profile_.frames.begin(), profile_.frames.end(),
                        [&](const Frame& frame) { return profile_.strings[frame.function] == pattern; });
-      const bool literal = pasted != profile_.frames.end() || pattern == kCutName ||
-                           pattern == kUnsampledName || pattern == kWaitingName || pattern == kPreemptedName;
+      const bool literal = pasted != profile_.frames.end() || marker_kind(pattern);
       const RE2 regex(literal ? RE2::QuoteMeta(valid_utf8(pattern)) : pattern, RE2::Quiet);
       if (!regex.ok()) {
         throw UsageError(formatted(

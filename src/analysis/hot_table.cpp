@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::string_view kUnknownName = "[unknown]";
 
-bool is_code(const Frame& frame) { return frame.kind < FrameKind::Cut; }
 bool has_line(const Frame& frame) { return frame.file != StringId::Empty && frame.line != 0; }
 
 void sort_hottest_first(std::vector<HotRow>& rows) {
@@ -61,14 +60,14 @@ class ShortPaths {
 uint64_t group_of(const Profile& profile, const Frame& frame, Grouping grouping) {
   const auto pack = [](StringId text, uint32_t low) { return uint64_t{index_of(text)} << 32 | low; };
   if (grouping == Grouping::Line && has_line(frame)) return pack(frame.file, frame.line);
-  if (grouping == Grouping::Module && is_code(frame)) return pack(profile.modules[frame.module].path, 1);
+  if (grouping == Grouping::Module && is_code(frame.kind)) return pack(profile.modules[frame.module].path, 1);
   return pack(frame.function, 0);
 }
 
 HotRow function_row(const Profile& profile, const Frame& frame) {
   return {.name = std::string(profile.strings[frame.function]),
           .function = frame.function,
-          .module = is_code(frame) ? frame.module : ModuleId::None,
+          .module = is_code(frame.kind) ? frame.module : ModuleId::None,
           .inlined = frame.inlined};
 }
 
@@ -101,10 +100,11 @@ std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping g
     if (grouping == Grouping::Line && has_line(frame)) {
       row.name = formatted("{}:{}", paths[frame.file], frame.line);
       row.file = frame.file;
-    } else if (grouping == Grouping::Line && is_code(frame)) {
+    } else if (grouping == Grouping::Line && is_code(frame.kind)) {
       row.name += ":?";
     } else if (grouping == Grouping::Module) {
-      if (is_code(frame)) row.name = path_of(frame) == StringId::Empty ? kUnknownName : paths[path_of(frame)];
+      if (is_code(frame.kind))
+        row.name = path_of(frame) == StringId::Empty ? kUnknownName : paths[path_of(frame)];
       row.function = StringId::Empty;
       row.inlined = false;
     }

@@ -13,6 +13,10 @@
 namespace scorch {
 namespace {
 
+FileStamp stamp_of(const struct stat& status) {
+  return {status.st_ino, static_cast<uint64_t>(status.st_size), to_ns(status.st_mtim)};
+}
+
 UniqueFd open_for_mapping(const std::string& path) {
   // Paths come from untrusted files, and merely opening a device can act on it.
   struct stat status {};
@@ -36,17 +40,28 @@ MappedRegion MappedRegion::anonymous(size_t size) {
   return {address, size};
 }
 
+std::optional<FileStamp> stamp_at(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return stamp_of(status);
+}
+
 MappedFile::MappedFile(const std::string& path) : MappedFile(open_for_mapping(path).get(), path) {}
 
 MappedFile::MappedFile(int fd, const std::string& name) {
   struct stat status {};
   if (::fstat(fd, &status) != 0) fail_errno("cannot read {}", name);
   if (!S_ISREG(status.st_mode)) fail("{} is not a regular file", name);
-  stamp_ = {status.st_ino, static_cast<uint64_t>(status.st_size), to_ns(status.st_mtim)};
+  stamp_ = stamp_of(status);
   if (stamp_.size == 0) return;
   void* address = ::mmap(nullptr, stamp_.size, PROT_READ, MAP_PRIVATE, fd, 0);
   if (address == MAP_FAILED) fail_errno("cannot map {}", name);
   region_ = {address, stamp_.size};
+}
+
+bool MappedFile::was_overwritten_at(const std::string& path) const {
+  const std::optional<FileStamp> now = stamp_at(path);
+  return now && now->inode == stamp_.inode && *now != stamp_;
 }
 
 void MappedFile::release_pages() const {

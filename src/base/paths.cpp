@@ -18,6 +18,11 @@ bool names_a_descriptor(std::string_view path) {
   return path.starts_with("/proc/") || path.starts_with("/dev/fd/");
 }
 
+std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  return path.ends_with(kMark) ? path.substr(0, path.size() - kMark.size()) : path;
+}
+
 std::string temporary_name_for(std::string_view path) { return formatted("{}.{:x}.tmp", path, now_ns()); }
 
 std::string temporary_folder() {

@@ -53,6 +53,10 @@ std::string lower_case(std::string_view text) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string bracketed(std::string_view name) {
+  return name.starts_with('[') ? std::string(name) : formatted("[{}]", name);
+}
+
 std::string grouped_digits(uint64_t value) {
   std::string digits = std::to_string(value);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');

@@ -70,14 +70,15 @@ std::optional<KernelSymbol> KernelSymbols::find(uint64_t address) const {
   return address - best->start < best->size ? best : std::nullopt;
 }
 
-void KernelSymbols::write_covering(std::vector<uint64_t> addresses, RecordSink& sink) const {
+void KernelSymbols::write_covering(std::vector<uint64_t> addresses, std::unordered_set<uint64_t>& written,
+                                   RecordSink& sink) const {
   std::sort(addresses.begin(), addresses.end());
   uint64_t written_to = 0;
   for (const uint64_t address : addresses) {
     for (const uint64_t lookup : {address - 1, address}) {
       if (lookup < written_to) continue;
       if (const std::optional<KernelSymbol> symbol = find(lookup)) {
-        sink.write(*symbol);
+        if (written.insert(symbol->start).second) sink.write(*symbol);
         written_to = symbol->start + symbol->size;
       }
     }

@@ -35,8 +35,7 @@ T trailer_value(Bytes record, size_t offset_from_end, T absent) {
 
 uint64_t default_period(const perf_event_attr& attr) {
   if (!attr.freq) return attr.sample_period;
-  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
-  return is_clock && attr.sample_freq != 0 ? kNsPerSecond / attr.sample_freq : 1;
+  return is_clock(attr) && attr.sample_freq != 0 ? kNsPerSecond / attr.sample_freq : 1;
 }
 
 unsigned cpu_mode(const perf_event_header& header) { return header.misc & PERF_RECORD_MISC_CPUMODE_MASK; }

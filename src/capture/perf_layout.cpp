@@ -7,31 +7,10 @@ namespace {
 constexpr uint64_t kFormatLost = 1U << 4;
 constexpr uint64_t kBranchCounters = 1U << 19;
 
-constexpr uint8_t kNoDwarfNumber = UINT8_MAX;
-constexpr uint8_t kX86DwarfNumbers[] = {0,
-                                        3,
-                                        2,
-                                        1,
-                                        4,
-                                        5,
-                                        6,
-                                        7,
-                                        16,  // ax bx cx dx si di bp sp ip
-                                        kNoDwarfNumber,
-                                        kNoDwarfNumber,
-                                        kNoDwarfNumber,
-                                        kNoDwarfNumber,  // flags cs ss ds
-                                        kNoDwarfNumber,
-                                        kNoDwarfNumber,
-                                        kNoDwarfNumber,  // es fs gs
-                                        8,
-                                        9,
-                                        10,
-                                        11,
-                                        12,
-                                        13,
-                                        14,
-                                        15};
+constexpr uint8_t kNone = UINT8_MAX;
+// In perf's order: ax bx cx dx si di bp sp ip, then the flags and six segments, then r8 to r15.
+constexpr uint8_t kX86DwarfNumbers[] = {0,     3,     2,     1,     4, 5, 6,  7,  16, kNone, kNone, kNone,
+                                        kNone, kNone, kNone, kNone, 8, 9, 10, 11, 12, 13,    14,    15};
 
 Bytes take_items(ByteCursor& in, uint64_t count, size_t item_bytes) {
   return in.take(in.checked_count(count, item_bytes) * item_bytes);
@@ -111,7 +90,7 @@ void read_registers(Bytes words, uint64_t mask, Arch arch, Registers& registers)
     auto number = static_cast<unsigned>(std::countr_zero(mask));
     const auto word = in.read<uint64_t>();
     if (arch == Arch::X86_64)
-      number = number < std::size(kX86DwarfNumbers) ? kX86DwarfNumbers[number] : kNoDwarfNumber;
+      number = number < std::size(kX86DwarfNumbers) ? kX86DwarfNumbers[number] : kNone;
     if (number < Registers::kMax) registers.set(number, word);
   }
 }

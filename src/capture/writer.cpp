@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -14,6 +13,7 @@
 #include "file_format.h"
 #include "frame_codec.h"
 #include "scorch/base/files.h"
+#include "scorch/base/signal_free_thread.h"
 
 namespace scorch::capture {
 namespace {
@@ -22,17 +22,6 @@ namespace {
 constexpr std::chrono::milliseconds kFlushInterval{800};
 constexpr size_t kMaxQueuedFrames = 16;
 constexpr int kCompressionLevel = 1;
-
-// A thread starts with its creator's mask. A write past RLIMIT_FSIZE or to a closed pipe then just fails.
-template <class Job>
-std::thread thread_without_signals(Job job) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread thread(std::move(job));
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return thread;
-}
 
 }  // namespace
 
@@ -44,7 +33,7 @@ class CaptureWriter::State {
     store(header);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
-    thread_ = thread_without_signals([this] { store_frames(); });
+    thread_ = signal_free_thread([this] { store_frames(); });
   }
 
   void write(const Record& record) {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "scorch/capture/records.h"
+#include "scorch/capture/owned.h"
 
 namespace scorch::cli {
 
@@ -16,10 +16,7 @@ class RecordQueue final : public capture::RecordSink {
   void drain_into(std::initializer_list<capture::RecordSink*> sinks);
 
  private:
-  struct Entry {
-    capture::Record record;
-    std::vector<std::vector<std::byte>> parts;  // what its views point into
-  };
+  using Entry = capture::Owned<capture::Record>;
 
   std::mutex mutex_;
   std::vector<Entry> entries_;

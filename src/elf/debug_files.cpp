@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "scorch/base/byte_cursor.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 
 namespace scorch::elf {
@@ -16,10 +17,6 @@ std::optional<ElfFile> try_open(const std::string& path) {
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-std::string folder_of(const std::string& path) {
-  return path.substr(0, path.size() - base_name(path).size());
 }
 
 // The first acceptable file among the paths, under any root.

@@ -1,6 +1,7 @@
 #include "scorch/elf/elf_file.h"
 
 #include <gelf.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 
@@ -144,6 +145,14 @@ Bytes build_id_of(Bytes image) {
   } catch (const Error&) {
     return {};
   }
+}
+
+Bytes own_vdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return {};
+  // The section headers come last, and the whole file is mapped.
+  return {reinterpret_cast<const std::byte*>(header),
+          header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
 }
 
 bool same_build_id(Bytes a, Bytes b) {

@@ -68,7 +68,8 @@ void LocalKernel::write_symbols(capture::RecordSink& sink) {
     const auto symbol = symbols.find(address);
     if (symbol && unmoved.contains(std::string(symbol->module))) addresses.push_back(address);
   }
-  symbols.write_covering(std::move(addresses), sink);
+  std::unordered_set<uint64_t> written;
+  symbols.write_covering(std::move(addresses), written, sink);
 }
 
 }  // namespace scorch::importers

@@ -18,8 +18,7 @@ using capture::EventRole;
 
 capture::EventInfo describe(const PerfEvent& event) {
   const perf_event_attr& attr = event.attr;
-  const bool is_time = (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK) ||
-                       event.name == "offcpu-time";
+  const bool is_time = capture::is_clock(attr) || event.name == "offcpu-time";
   return {event.name, is_time ? Unit::Nanoseconds : Unit::Events, attr.freq ? attr.sample_freq : 0,
           attr.freq ? 0 : attr.sample_period};
 }

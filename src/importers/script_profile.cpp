@@ -13,9 +13,7 @@ namespace {
 constexpr std::string_view kUnknown = "[unknown]";
 
 FrameKind kind_of(const FrameLine& line) {
-  if (line.symbol == kCutName) return FrameKind::Cut;
-  if (line.symbol == kUnsampledName) return FrameKind::Unsampled;
-  if (line.symbol == kWaitingName || line.symbol == kPreemptedName) return FrameKind::Waiting;
+  if (const auto marker = marker_kind(line.symbol)) return *marker;
   const std::string_view file = base_name(line.module);
   if ((file.starts_with("perf-") && file.ends_with(".map")) || file.starts_with("jitted-") ||
       line.module.starts_with("[JIT]"))
@@ -60,12 +58,11 @@ FrameId ScriptProfile::intern(const FrameLine& line) {
   any_inlined_ = any_inlined_ || line.inlined;
   const bool has_module = !line.module.empty() && line.module != kUnknown;
   if (has_module) frame.module = builder_.intern(Module{.path = builder_.intern(line.module)});
-  if (frame.kind >= FrameKind::Cut) return builder_.marker(frame.kind, frame.module);
+  if (!is_code(frame.kind)) return builder_.marker(frame.kind, frame.module);
   frame.unnamed = line.symbol.empty() || line.symbol == kUnknown;
   if (frame.unnamed) {
     const std::string_view module = has_module ? base_name(line.module) : kUnknown;
-    frame.function =
-        builder_.intern(module.starts_with('[') ? std::string(module) : formatted("[{}]", module));
+    frame.function = builder_.intern(bracketed(module));
   } else if (frame.function = builder_.intern(line.symbol); frame.kind != FrameKind::Jit) {
     const auto [known, is_new] = function_of_symbol_.try_emplace(frame.function);
     if (is_new) known->second = builder_.intern(shown_name(line.symbol));
@@ -113,7 +110,7 @@ void ScriptProfile::add_source(const SourceLine& source, uint64_t number, std::s
   if (!open_ || (leaves_.empty() && !sample_.sampled)) return add_unread(number, text);
   FrameId& id = leaves_.empty() ? *sample_.sampled : leaves_.back();
   Frame frame = builder_.profile().frames[id];
-  if (frame.kind >= FrameKind::Cut) return;
+  if (!is_code(frame.kind)) return;
   frame.file = builder_.intern(source.file);
   frame.line = source.line;
   frame.inlined = frame.inlined || source.inlined;
@@ -156,7 +153,7 @@ void ScriptProfile::settle_inlined_frames() {
     if (!frames[leaves_[i]].inlined) continue;
     Frame frame = frames[leaves_[i]];
     frame.inlined = i + 1 < leaves_.size() && frames[leaves_[i + 1]].address == frame.address;
-    if (frame.inlined && frames[leaves_[i + 1]].kind < FrameKind::Cut) {
+    if (frame.inlined && is_code(frames[leaves_[i + 1]].kind)) {
       frame.module = frames[leaves_[i + 1]].module;
       frame.kind = frames[leaves_[i + 1]].kind;
     }

@@ -1,1 +1,1 @@
-scorch_module(recorder USES capture counters elf)
+scorch_module(recorder USES capture counters elf LIBS lib::absl)

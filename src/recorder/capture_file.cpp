@@ -7,6 +7,7 @@
 
 #include "scorch/base/clock.h"
 #include "scorch/base/output.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 
 namespace scorch::recorder {
@@ -29,16 +30,6 @@ bool is_same_inode(const std::optional<struct stat>& one, const std::optional<st
   return one && other && one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-std::string folder_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
-}
-
-// The only links that follow_trusted_symlinks leaves, beside untrusted ones, stand for open descriptors.
-bool names_a_descriptor(const std::string& path) {
-  return path.starts_with("/proc/") || path.starts_with("/dev/fd/");
-}
-
 // Finds out before the command runs whether publish() could move what is at `path`.
 void check_movable(const std::string& path) {
   const auto file = status_of(path);
@@ -54,15 +45,6 @@ UniqueFd open_stream(const std::string& path) {
   if (path == "-") return UniqueFd{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
   return UniqueFd{
       ::open(path.c_str(), O_WRONLY | O_CLOEXEC | (names_a_descriptor(path) ? O_APPEND : O_NOFOLLOW))};
-}
-
-UniqueFd open_nameless_file() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = formatted("{}/scorch-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
-  UniqueFd fd{::mkostemp(path.data(), O_CLOEXEC)};
-  if (!fd) fail("cannot write {}: {}\nset TMPDIR to a folder for the capture", path, errno_text(errno));
-  ::unlink(path.c_str());
-  return fd;
 }
 
 }  // namespace
@@ -109,7 +91,7 @@ CaptureFile::CaptureFile(const std::string& path, bool raw) : path_(follow_trust
   } else {
     check_movable(path_);
     check_movable(path_ + ".old");
-    temporary_ = formatted("{}.{:x}.tmp", path_, now_ns());
+    temporary_ = temporary_name_for(path_);
     fd_.reset(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kCaptureMode));
   }
   if (!fd_) fail_to_write(path);

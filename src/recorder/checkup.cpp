@@ -4,6 +4,7 @@
 
 #include "proc.h"
 #include "rings.h"
+#include "scorch/base/suggestion.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/kernel_symbols.h"
 #include "scorch/perf/open.h"
@@ -57,14 +58,14 @@ class Examiner {
                                                   : Verdict::Refused,
           "paranoid level", formatted("kernel.perf_event_paranoid is {}, {}", *level, meaning));
     }
-    std::string held;
+    std::vector<std::string> capabilities;
     for (const auto& [has, name] : {std::pair{privileges_.cap_perfmon, "CAP_PERFMON"},
                                     {privileges_.cap_sys_admin, "CAP_SYS_ADMIN"},
                                     {privileges_.cap_sys_ptrace, "CAP_SYS_PTRACE"},
                                     {privileges_.cap_ipc_lock, "CAP_IPC_LOCK"}}) {
-      if (has) held += formatted("{}{}", held.empty() ? "" : ", ", name);
+      if (has) capabilities.emplace_back(name);
     }
-    if (held.empty()) held = "none that matter here";
+    const std::string held = capabilities.empty() ? "none that matter here" : comma_list(capabilities);
     add(privileges_.cap_sys_ptrace ? Verdict::Works : Verdict::Limited, "capabilities",
         privileges_.cap_sys_ptrace ? held
                                    : held +

@@ -8,18 +8,19 @@
 #include <algorithm>
 #include <climits>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
 #include "scorch/base/error.h"
+#include "scorch/base/signal_free_thread.h"
 
 namespace scorch::recorder {
 
-// A thread with a private copy of the descriptor table, made when it starts.
+// A thread with a private copy of the descriptor table, made when it starts. A signal handler that ran
+// on it would use the wrong table.
 class EventDescriptors::Shelf {
  public:
-  explicit Shelf(const std::vector<Entry>& entries) : thread_([this] { serve(); }) {
+  explicit Shelf(const std::vector<Entry>& entries) : thread_(signal_free_thread([this] { serve(); })) {
     for (const Entry& entry : entries) entries_.emplace_back(entry.fd.get(), entry.source);
     run([this] {
       // Container filters refuse unshare, and kernels before 5.9 lack close_range.
@@ -75,10 +76,6 @@ class EventDescriptors::Shelf {
   }
 
   void serve() {
-    // A handler that ran here would use the wrong table.
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
     std::unique_lock lock(mutex_);
     while (!done_) {
       changed_.wait(lock, [this] { return job_ != nullptr; });

@@ -9,6 +9,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/elf/elf_file.h"
 
@@ -20,18 +21,6 @@ constexpr size_t kMostRoots = 128;
 constexpr size_t kMostProcesses = 1 << 16;
 constexpr uint64_t kAlertAfterNewFileNs = 100'000'000;
 constexpr uint64_t kAlertAfterMissNs = 30 * kNsPerSecond;
-constexpr std::string_view kDeletedMark = " (deleted)";
-
-std::optional<FileStamp> stamp_at(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return FileStamp{status.st_ino, static_cast<uint64_t>(status.st_size), to_ns(status.st_mtim)};
-}
-
-bool was_overwritten(const MappedFile& file, const std::string& path) {
-  const auto stamp = stamp_at(path);
-  return stamp && stamp->inode == file.stamp().inode && *stamp != file.stamp();
-}
 
 // A deleted file's inode number is soon reused, so a file written since the mapping is another one.
 bool could_be_mapped(const FileStamp& stamp, const capture::Mapping& mapping) {
@@ -65,7 +54,7 @@ void FilePins::pin(capture::Mapping& mapping) {
     view_of(mapping.pid);  // for its JIT map, which may be read after it has gone
     return;
   }
-  if (mapping.path.ends_with(kDeletedMark)) mapping.path.remove_suffix(kDeletedMark.size());
+  mapping.path = without_deleted_mark(mapping.path);
 
   Pin* pin = find_pinned(mapping);
   if (pin == nullptr) {
@@ -96,7 +85,7 @@ FilePins::Pin* FilePins::find_pinned(const capture::Mapping& mapping) {
        ++at) {
     const Pin& pin = at->second;
     if (pin.file->stamp().inode == mapping.stamp.inode && pin.root == nullptr &&
-        root_of(mapping.pid) == nullptr && !was_overwritten(*pin.file, pin.reached_by))
+        root_of(mapping.pid) == nullptr && !pin.file->was_overwritten_at(pin.reached_by))
       return &at->second;
   }
   return nullptr;
@@ -200,7 +189,8 @@ void FilePins::unpin_before(uint64_t time_ns, const std::vector<capture::Mapping
 std::shared_ptr<const MappedFile> FilePins::file(const capture::Mapping& mapping) const {
   const std::lock_guard lock(mutex_);
   const auto found = pins_.find(key_of(mapping));
-  if (found == pins_.end() || was_overwritten(*found->second.file, found->second.reached_by)) return nullptr;
+  if (found == pins_.end() || found->second.file->was_overwritten_at(found->second.reached_by))
+    return nullptr;
   return found->second.file;
 }
 

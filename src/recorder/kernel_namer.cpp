@@ -9,14 +9,7 @@ void KernelNamer::write_pending(capture::RecordSink& sink, Wait wait) {
     if (wait == Wait::No && reading_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) return;
     symbols_ = reading_.get();
   }
-  for (const uint64_t address : pending_) {
-    // A caller is looked up one byte before its return address.
-    for (const uint64_t wanted : {address, address - 1}) {
-      const auto symbol = symbols_->find(wanted);
-      if (symbol && written_.insert(symbol->start).second) sink.write(*symbol);
-    }
-  }
-  pending_.clear();
+  symbols_->write_covering(std::exchange(pending_, {}), written_, sink);
 }
 
 void KernelNamer::forget_written() {

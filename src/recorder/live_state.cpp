@@ -5,23 +5,17 @@
 #include <optional>
 #include <unordered_map>
 
+#include "scorch/capture/owned.h"
+
 namespace scorch::recorder {
 
 struct KeptMapping {
-  capture::Mapping fields;
-  std::string path, build_id;
+  capture::Owned<capture::Mapping> mapping;
   uint64_t order;
 };
 
-struct KeptSample {
-  capture::Sample fields;
-  std::vector<uint64_t> kernel_chain, user_chain;
-  std::optional<Registers> registers;
-  std::string stack;
-};
-
 struct LiveThread {
-  std::optional<KeptSample> blocked_at;
+  std::optional<capture::Owned<capture::Sample>> blocked_at;
   std::optional<capture::Switch> left_cpu;
   std::string name;
 };
@@ -46,10 +40,9 @@ class LiveState::State {
     auto& mappings = processes[record.pid].mappings;
     const uint64_t end = record.start + record.length;
     for (auto at = mappings.lower_bound(record.start); at != mappings.end() && at->first < end;)
-      at = at->first + at->second->fields.length <= end ? mappings.erase(at) : std::next(at);
+      at = at->first + at->second->mapping.get().length <= end ? mappings.erase(at) : std::next(at);
     mappings.emplace(record.start, std::make_shared<const KeptMapping>(
-                                       KeptMapping{record, std::string(record.path),
-                                                   std::string(as_text(record.build_id)), ++mappings_seen_}));
+                                       KeptMapping{capture::Owned(record), ++mappings_seen_}));
   }
 
   void keep(const capture::Comm& record) {
@@ -79,12 +72,7 @@ class LiveState::State {
 
   void keep(const capture::Sample& record) {
     LiveThread* thread = record.blocking ? find(record.task) : nullptr;
-    if (thread == nullptr) return;
-    thread->blocked_at = {record,
-                          {record.kernel_chain.begin(), record.kernel_chain.end()},
-                          {record.user_chain.begin(), record.user_chain.end()},
-                          record.registers != nullptr ? std::optional(*record.registers) : std::nullopt,
-                          std::string(as_text(record.stack))};
+    if (thread != nullptr) thread->blocked_at.emplace(record);
   }
 
   void keep(const capture::Switch& record) {
@@ -96,8 +84,7 @@ class LiveState::State {
 
   // A wait that goes on into the next slice needs the names of its kernel frames there.
   void keep(const capture::KernelSymbol& record) {
-    if (session.off_cpu)
-      kernel_symbols[record.start] = {record.size, std::string(record.name), std::string(record.module)};
+    if (session.off_cpu) kernel_symbols.insert_or_assign(record.start, capture::Owned(record));
   }
 
   template <class Other>
@@ -107,7 +94,7 @@ class LiveState::State {
   std::string vdso;
   std::vector<std::string> notes;
   std::unordered_map<int32_t, LiveProcess> processes;
-  std::map<uint64_t, std::tuple<uint64_t, std::string, std::string>> kernel_symbols;
+  std::map<uint64_t, capture::Owned<capture::KernelSymbol>> kernel_symbols;
 
  private:
   LiveThread* find(capture::Task task) {
@@ -134,12 +121,7 @@ std::vector<capture::Mapping> LiveState::mappings() const {
     for (const auto& [start, mapping] : process.mappings) kept.push_back(mapping.get());
     // Where two overlap, the later wins.
     std::sort(kept.begin(), kept.end(), [](const auto* a, const auto* b) { return a->order < b->order; });
-    for (const KeptMapping* mapping : kept) {
-      capture::Mapping& copy = all.emplace_back(mapping->fields);
-      copy.pid = pid;
-      copy.path = mapping->path;
-      copy.build_id = as_bytes(mapping->build_id);
-    }
+    for (const KeptMapping* each : kept) all.emplace_back(each->mapping.get()).pid = pid;
   }
   return all;
 }
@@ -150,20 +132,15 @@ void LiveState::replay(uint64_t time_ns, capture::RecordSink& sink) const {
   sink.write(session);
   sink.write(capture::Vdso{as_bytes(state_->vdso)});
   for (const std::string& note : state_->notes) sink.write(capture::Note{note});
-  for (const auto& [start, symbol] : state_->kernel_symbols)
-    sink.write(capture::KernelSymbol{start, std::get<0>(symbol), std::get<1>(symbol), std::get<2>(symbol)});
+  for (const auto& [start, symbol] : state_->kernel_symbols) sink.write(symbol.get());
   for (const capture::Mapping& mapping : mappings()) sink.write(mapping);
   for (const auto& [pid, process] : state_->processes) {
     sink.write(capture::Comm{time_ns, {pid, pid}, process.name});
     for (const auto& [tid, thread] : process.threads) {
       sink.write(capture::Comm{time_ns, {pid, tid}, thread.name});
       if (const auto& kept = thread.blocked_at) {
-        capture::Sample sample = kept->fields;
+        capture::Sample sample = kept->get();
         sample.time_ns = time_ns;
-        sample.kernel_chain = kept->kernel_chain;
-        sample.user_chain = kept->user_chain;
-        sample.registers = kept->registers ? &*kept->registers : nullptr;
-        sample.stack = as_bytes(kept->stack);
         sink.write(sample);
       }
       if (thread.left_cpu) sink.write(capture::Switch{time_ns, {pid, tid}, true, thread.left_cpu->preempted});

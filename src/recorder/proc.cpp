@@ -1,7 +1,5 @@
 #include "proc.h"
 
-#include <elf.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "scorch/base/clock.h"
@@ -120,14 +118,6 @@ void describe_process(pid_t pid, uint64_t time_ns, capture::RecordSink& sink) {
     mapping.pid = pid;
     sink.write(mapping);
   }
-}
-
-Bytes vdso_image() {
-  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
-  if (header == nullptr) return {};
-  // The section headers come last, and the whole file is mapped.
-  return {reinterpret_cast<const std::byte*>(header),
-          header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
 }
 
 }  // namespace scorch::recorder

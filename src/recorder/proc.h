@@ -49,7 +49,4 @@ std::vector<capture::Mapping> parse_code_mappings(std::string_view maps);
 // Writes the names and mappings that a running process made before we watched it.
 void describe_process(pid_t pid, uint64_t time_ns, capture::RecordSink& sink);
 
-// Our own, which is that of every 64-bit process. Empty if there is none.
-Bytes vdso_image();
-
 }  // namespace scorch::recorder

@@ -43,14 +43,14 @@ bool asks_only_for_time(const RecordOptions& options) {
 // SIGCHLD with sigtimedwait, so the other threads, which inherit our mask, must have it blocked.
 class PtraceSampler final : public Sampler {
  public:
-  PtraceSampler(const RecordOptions& options, Workload& workload, const std::string& refusal)
+  PtraceSampler(const RecordOptions& options, Workload& workload, const NoPerfEvents& denial)
       : options_(options), workload_(workload), command_(workload.child()->pid()) {
     const uint64_t asked_ns =
         options.period != 0 ? options.period : kNsPerSecond / options.frequency_or_default();
     period_ns_ = std::max(asked_ns, kNsPerSecond / kMaxPtraceHz);
     summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1)}};
-    // The refusal is "cannot ...: cause\nremedy".
-    const auto lines = split(std::string_view(refusal).substr(refusal.find(": ") + 2), '\n');
+    const std::string reason = cause_and_remedy(denial.refusal, Privileges::of_this_process());
+    const auto lines = split(reason, '\n');
     summary_.notes = {
         formatted("sampling with ptrace, because {}; for less overhead, {}", lines.front(), lines.back())};
     if (period_ns_ != asked_ns)
@@ -65,7 +65,8 @@ class PtraceSampler final : public Sampler {
     workload.delegate_reaping([this] { hand_over_exit(); });
     if (const int error = outcome.get(); error != 0) {
       end_tracing();
-      fail("{}\nthe fallback fails too: {}", refusal, ptrace_problem(error, Privileges::of_this_process()));
+      fail("{}\nthe fallback fails too: {}", denial.what(),
+           ptrace_problem(error, Privileges::of_this_process()));
     }
   }
 
@@ -199,7 +200,7 @@ std::unique_ptr<Sampler> make_ptrace_sampler(const RecordOptions& options, Workl
                                              const NoPerfEvents& refusal) {
   if (!asks_only_for_time(options))
     fail("{}\nor leave out -e, to sample CPU time with ptrace", refusal.what());
-  return std::make_unique<PtraceSampler>(options, workload, refusal.what());
+  return std::make_unique<PtraceSampler>(options, workload, refusal);
 }
 
 }  // namespace scorch::recorder

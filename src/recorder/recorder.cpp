@@ -1,5 +1,6 @@
 #include "scorch/recorder/recorder.h"
 
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include <sys/utsname.h>
 
@@ -12,6 +13,7 @@
 #include "sampler.h"
 #include "scorch/base/clock.h"
 #include "scorch/counters/run_totals.h"
+#include "scorch/elf/elf_file.h"
 #include "scorch/perf/targets.h"
 #include "scorch/recorder/diagnosis.h"
 
@@ -22,17 +24,16 @@ constexpr uint64_t kTickNs = 100'000'000;
 constexpr uint64_t kTicksPerRelease = 10;
 
 std::string command_text(const RecordOptions& options) {
-  std::string text;
-  const auto add = [&](const std::string& word) { text += (text.empty() ? "" : " ") + word; };
-  for (const std::string& word : options.command) add(word);
-  if (!text.empty()) return text;
+  if (!options.command.empty()) return absl::StrJoin(options.command, " ");
+  std::vector<std::string> targets;
   for (const auto* ids : {&options.pids, &options.tids}) {
     for (const pid_t id : *ids)
-      add(formatted("{}[{}]", read_task_stat(id, id).value_or(TaskStat{}).name, id));
+      targets.push_back(formatted("{}[{}]", read_task_stat(id, id).value_or(TaskStat{}).name, id));
   }
-  for (const int cpu : options.is_attached() ? std::vector<int>{} : options.cpus)
-    add(formatted("CPU{}", cpu));
-  return text.empty() ? "all CPUs" : text;
+  if (!options.is_attached()) {
+    for (const int cpu : options.cpus) targets.push_back(formatted("CPU{}", cpu));
+  }
+  return targets.empty() ? "all CPUs" : absl::StrJoin(targets, " ");
 }
 
 counters::Target counter_target(const RecordOptions& options, pid_t command) {
@@ -124,7 +125,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .kernel = system.release,
                                 .events = summary_.events,
                                 .off_cpu = options_.off_cpu});
-    sink.write(capture::Vdso{vdso_image()});
+    sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
     sampler_->start(*this, {hooks.wants_prompt_samples, [this] { return pins.expects_new_files(); }});
     totals_->start();

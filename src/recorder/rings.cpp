@@ -121,7 +121,7 @@ std::vector<Ring> map_rings(SamplingPlan& plan, uint64_t asked_bytes) {
     if (smaller == sizes) {
       fail(
           "cannot lock memory for the sample rings\n"
-          "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=8200");
+          "raise ulimit -l, or: sudo sysctl kernel.perf_event_mlock_kb=8800");
     }
     sizes = smaller;
   }

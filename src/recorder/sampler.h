@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scorch/capture/records.h"
+#include "scorch/recorder/diagnosis.h"
 #include "scorch/recorder/recorder.h"
 #include "scorch/recorder/workload.h"
 
@@ -49,7 +50,9 @@ class Sampler {
 // perf_event_open is refused outright, as opposed to one event or target.
 class NoPerfEvents : public Error {
  public:
-  using Error::Error;
+  explicit NoPerfEvents(const Refusal& refusal) : Error(explain(refusal)), refusal(refusal) {}
+
+  Refusal refusal;
 };
 
 // `command` is the held command's pid, when it is the target, and else 0.

@@ -64,7 +64,7 @@ class Planner {
       attr.build_id = 0;
       error = try_open(attr, online_.front());
     }
-    if (error != 0) throw NoPerfEvents(refusal(error, "anything", attr));
+    if (error != 0) throw NoPerfEvents({error, "anything", options_.is_cpu_wide() ? -1 : 0});
     base_.read_format = attr.read_format;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     // A task that is sampled on one CPU may have mapped its code on any.

@@ -1,14 +1,11 @@
 #include "binary_finder.h"
 
-#include <elf.h>
-#include <sys/auxv.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 #include "scorch/base/byte_cursor.h"
-#include "scorch/base/clock.h"
 #include "scorch/base/text.h"
 
 namespace scorch {
@@ -19,19 +16,9 @@ bool has_recorded_id(const RecordedFile& recorded, Bytes image) {
 }
 
 // A pin survives deletion, but not writing into the file itself.
-bool was_overwritten(const RecordedFile& recorded) {
-  if (!recorded.build_id.empty()) return !has_recorded_id(recorded, recorded.pinned->bytes());
-  const FileStamp& then = recorded.pinned->stamp();
-  struct stat now {};
-  return ::stat(recorded.path.c_str(), &now) == 0 && now.st_ino == then.inode &&
-         to_ns(now.st_mtim) != then.modified_ns;
-}
-
-Bytes own_vdso() {
-  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
-  if (header == nullptr) return {};
-  return {reinterpret_cast<const std::byte*>(header),
-          header->e_shoff + size_t{header->e_shnum} * header->e_shentsize};
+bool pin_is_intact(const RecordedFile& recorded) {
+  return recorded.build_id.empty() ? !recorded.pinned->was_overwritten_at(recorded.path)
+                                   : has_recorded_id(recorded, recorded.pinned->bytes());
 }
 
 }  // namespace
@@ -65,14 +52,15 @@ std::string BinaryFinder::objection(const RecordedFile& recorded, const MappedFi
 
 elf::ElfFile BinaryFinder::open_vdso(const RecordedFile& file) const {
   if (vdso_) return {as_bytes(*vdso_), vdso_};
-  if (file.build_id.empty() ? is_local_ : has_recorded_id(file, own_vdso())) return {own_vdso(), nullptr};
+  if (file.build_id.empty() ? is_local_ : has_recorded_id(file, elf::own_vdso()))
+    return {elf::own_vdso(), nullptr};
   fail("it belongs to another kernel");
 }
 
 elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
   if (file.path == "[vdso]") return open_vdso(file);
   if (!file.path.starts_with('/')) fail("it is not a file");
-  if (file.pinned && !was_overwritten(file)) return elf::ElfFile{file.pinned};
+  if (file.pinned && pin_is_intact(file)) return elf::ElfFile{file.pinned};
 
   std::string cause = "it was not found";
   const auto try_path = [&](const std::string& path) -> std::shared_ptr<const MappedFile> {
@@ -80,7 +68,7 @@ elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
     try {
       found = std::make_shared<const MappedFile>(path);
     } catch (const Error&) {
-      if (errno == EACCES) cause = "it cannot be read by this user";
+      if (::access(path.c_str(), R_OK) != 0 && errno == EACCES) cause = "it cannot be read by this user";
       return nullptr;
     }
     const std::string why_not = objection(file, *found, path == file.path);

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::string_view kKernel = "[kernel.kallsyms]";
 
-std::string bracketed(std::string_view name) {
-  return name.starts_with('[') ? std::string(name) : formatted("[{}]", name);
-}
-
 }  // namespace
 
 void KernelNames::add(const capture::KernelSymbol& symbol) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "scorch/base/format.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 
 namespace scorch {
@@ -82,9 +83,7 @@ bool ProcessTable::drop_unmapped_modules() {
 }
 
 void ProcessTable::map(const capture::Mapping& mapping) {
-  constexpr std::string_view kDeleted = " (deleted)";
-  std::string_view path = mapping.path;
-  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  const std::string_view path = without_deleted_mark(mapping.path);
   Process& owner = process(mapping.pid);
   const std::string_view name = base_name(path);
   if (name.starts_with("jit-") && name.ends_with(".dump")) {

@@ -10,6 +10,7 @@
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/unique_fd.h"
+#include "scorch/capture/owned.h"
 #include "scorch/capture/reader.h"
 #include "scorch/capture/writer.h"
 #include "support/run.h"
@@ -100,6 +101,28 @@ TEST(CaptureFile, StillOpensVersionOne) {
       read_file(test::source_path("tests/capture/corpus/capture/version-1.capture")).value());
   EXPECT_EQ(reading.transcript.lines, transcript_of(every_kind_of_record));
   EXPECT_EQ(reading.warning, "");
+}
+
+TEST(Owned, OutlivesWhatItsRecordBorrowed) {
+  std::string text = "borrowed!";
+  std::vector<uint64_t> words{1, 2, 3};
+  Registers registers;
+  registers.set(7, 42);
+  Transcript expected, kept;
+  std::vector<Owned<Record>> copies;
+  for (const Record& record : std::vector<Record>{
+           Sample{
+               .kernel_chain = words, .user_chain = words, .registers = &registers, .stack = as_bytes(text)},
+           Sample{}, Mapping{.path = text, .build_id = as_bytes(text)}, Comm{.name = text},
+           Vdso{as_bytes(text)}, KernelSymbol{.name = text, .module = text}, Note{text}, Lost{3}}) {
+    expected.write(record);
+    copies.emplace_back(record);
+  }
+  std::fill(text.begin(), text.end(), 'x');
+  std::fill(words.begin(), words.end(), 0);
+  registers = {};
+  for (const Owned<Record>& copy : copies) kept.write(copy.get());
+  EXPECT_EQ(kept.lines, expected.lines);
 }
 
 TEST(CaptureFile, RestoresAnySeriesOfStacksAndChains) {

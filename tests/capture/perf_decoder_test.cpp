@@ -132,7 +132,9 @@ TEST(KernelSymbols, NamesCodeAndNothingElse) {
       "table\n"
       "0000000000900100 t last\t[net]\n0000000000900000 t first\t[net]\n");
   Transcript written;
-  symbols.write_covering({0x900010, 0x1100, 0x1104, 0x1250, 0x990000, 0x10}, written);
+  std::unordered_set<uint64_t> starts;
+  symbols.write_covering({0x900010, 0x1100, 0x1104, 0x1250, 0x990000, 0x10}, starts, written);
+  symbols.write_covering({0x1108}, starts, written);
   EXPECT_EQ(written.lines,
             (Lines{"symbol 1000+100 start []", "symbol 1100+100 work []", "symbol 900000+100 first [net]"}));
   EXPECT_EQ(symbols.address_of("_text"), 0x1000);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -36,6 +37,9 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
+// Empty unless a regular file is there.
+std::optional<FileStamp> stamp_at(const std::string& path);
+
 // A regular file, mapped for reading. It holds no descriptor, and stays readable after the file is deleted.
 class MappedFile {
  public:
@@ -45,6 +49,8 @@ class MappedFile {
 
   Bytes bytes() const { return region_.bytes(); }
   const FileStamp& stamp() const { return stamp_; }
+  // Whether `path` still leads to this file, and it has been written into. The mapping then shows that too.
+  bool was_overwritten_at(const std::string& path) const;
   // Takes the pages out of this process's resident memory. They come back when read.
   void release_pages() const;
 

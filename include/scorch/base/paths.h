@@ -13,6 +13,9 @@ std::string folder_of(std::string_view path);
 // A link in /proc, such as the one behind /dev/stdout, names an open file and not a path.
 bool names_a_descriptor(std::string_view path);
 
+// The kernel adds " (deleted)" to the path of a mapped file that is gone.
+std::string_view without_deleted_mark(std::string_view path);
+
 // For a file that will be renamed to `path` once it is whole.
 std::string temporary_name_for(std::string_view path);
 

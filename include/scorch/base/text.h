@@ -20,6 +20,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string_view base_name(std::string_view path);
+// "[libc.so.6]", for what has no better name. "[vdso]" stays as it is.
+std::string bracketed(std::string_view name);
 
 // All of the text must be the number.
 template <class Integer>

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "scorch/capture/records.h"
@@ -19,8 +20,10 @@ class KernelSymbols {
   std::optional<uint64_t> address_of(std::string_view name) const;
   // The views last as long as this object.
   std::optional<KernelSymbol> find(uint64_t address) const;
-  // Writes each symbol that covers one of the addresses, or the byte before one, once.
-  void write_covering(std::vector<uint64_t> addresses, RecordSink& sink) const;
+  // Writes each symbol that covers one of the addresses or, as a caller is looked up, the byte before one.
+  // `written` has the starts of those that the sink already has.
+  void write_covering(std::vector<uint64_t> addresses, std::unordered_set<uint64_t>& written,
+                      RecordSink& sink) const;
 
  private:
   struct Entry {

@@ -15,6 +15,11 @@ enum class EventRole : uint8_t {
   Tracking,  // its samples are dropped
 };
 
+// Whether its periods are nanoseconds.
+inline bool is_clock(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 // Turns the kernel's perf records, from a ring or from perf.data, into capture records. A `record` starts
 // with its perf_event_header, is contiguous and need not be aligned. One that is too short throws Error.
 class PerfDecoder {

@@ -83,6 +83,9 @@ class ElfFile {
 // A view into the image; empty when it has no build id or is not ELF.
 Bytes build_id_of(Bytes image);
 
+// This process's, which is that of every 64-bit process here. Empty if there is none.
+Bytes own_vdso();
+
 // Some recorders pad an id with zeros to 20 bytes.
 bool same_build_id(Bytes a, Bytes b);
 
