@@ -32,6 +32,24 @@ struct StackHistory {
   uint64_t read_ns = 0;
 };
 
+// How well the frames read beyond one place have lasted until a second look.
+class Steadiness {
+ public:
+  void note(bool was_there_before, bool lasted) {
+    restlessness_ += ((lasted ? 0.F : 1.F) - restlessness_) / 32;
+    if (!was_there_before) lasting_changes_ = lasted ? std::min(lasting_changes_ + 1, kChangesForProof) : 0;
+  }
+  // Callers that take slow turns can fall in step with the samples, and so change just after many of them.
+  // Unlike callers that change fast, they have then always stayed for a while.
+  bool changes_slowly() const { return lasting_changes_ == kChangesForProof; }
+  bool is_steady() const { return restlessness_ <= 0.08F || changes_slowly(); }
+
+ private:
+  static constexpr int kChangesForProof = 8;
+  float restlessness_ = 0;   // the recent share of readings that did not last
+  int lasting_changes_ = 0;  // in a row
+};
+
 }  // namespace
 
 // Frames read after a sample are the sample's only if the thread has not returned through them meanwhile.
@@ -47,7 +65,7 @@ class StackCompleter::State {
     if (sample != nullptr && sample->registers != nullptr) return next_.write(completed(*sample));
     processes_.apply(record);
     if (processes_.drop_unmapped_modules()) {
-      restlessness_.clear();
+      steadiness_.clear();
       possible_calls_.clear();
     }
     if (const auto* exit = std::get_if<capture::Exit>(&record)) histories_.erase(exit->task.tid);
@@ -109,7 +127,7 @@ class StackCompleter::State {
     constexpr uint64_t kTooLateNs = 20 * kMillisecond;
     if (stay_prompt() - sample.time_ns > kTooLateNs) return false;
     const size_t copied = frames_.size();
-    float& restlessness = restlessness_[frames_.back().site];
+    Steadiness& steadiness = steadiness_[frames_.back().site];
     const auto reading = live_.read(sample.task.tid, space, walker_, copy, registers, frames_,
                                     history.outer.empty() ? 0 : history.outer.front().slot);
     if (!reading) return false;
@@ -125,8 +143,9 @@ class StackCompleter::State {
       }
     }
     const bool is_unchanged = live_.still_holds(sample.task.tid, outer);
-    restlessness += ((is_unchanged ? 0.F : 1.F) - restlessness) / 32;
-    if (!is_unchanged || restlessness > 0.08F) return false;
+    steadiness.note(was_there_before, is_unchanged);
+    if (!steadiness.is_steady() || !(is_unchanged || (was_there_before && steadiness.changes_slowly())))
+      return false;
 
     const bool is_prompt = delay_ns <= std::clamp(gap_ns / 16, 40 * kMicrosecond, 400 * kMicrosecond);
     if (!(was_there_before && reading->agreement >= Agreement::Unknown) &&
@@ -175,8 +194,7 @@ class StackCompleter::State {
   LiveStack live_;
   StackSieve sieve_;
   absl::flat_hash_map<int32_t, StackHistory> histories_;
-  // For each place where copies end: the recent share of readings that did not last.
-  absl::flat_hash_map<const unwind::Site*, float> restlessness_;
+  absl::flat_hash_map<const unwind::Site*, Steadiness> steadiness_;  // by the place where copies end
   absl::flat_hash_map<std::pair<const unwind::Site*, const unwind::Site*>, bool> possible_calls_;
   WalkedStack frames_;
   std::vector<uint64_t> chain_;

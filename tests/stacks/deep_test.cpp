@@ -27,12 +27,15 @@ double share_under_wrong_caller(const Stacks& stacks) {
 
 TEST_F(StackTest, CallersThatTakeTurnsAboveADeepStackAreToldApart) {
   USE_FIXTURE("deep");
-  const Stacks stacks = record("./deep turns 30000");
-  EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
-  EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") +
-                stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."),
-            0.9)
-      << stacks;
+  // In the second, a turn lasts just two periods, so the turns and the samples can fall in step.
+  for (const char* command : {"./deep turns 30000", "-F 99 ./deep turns 20000"}) {
+    const Stacks stacks = record(command);
+    EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
+    EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") +
+                  stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."),
+              0.9)
+        << stacks;
+  }
 }
 
 TEST_F(StackTest, CallersThatChangeTooFastToTellAreLeftCut) {
