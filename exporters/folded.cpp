@@ -25,25 +25,26 @@ std::string folded_name(std::string_view name) {
 }  // namespace
 
 void write_folded(const Profile& profile, EventId event, Output& out, bool mark_kinds) {
-  Table<StringId, std::string> names(profile.strings.size());
+  const Event& unit = profile.events[event];
+  Table<StringId, std::string> steps(profile.strings.size());  // ";name"
   std::string path;
-  std::vector<size_t> path_ends;
-  for (const CallNode& node : build_call_tree(profile, event, {.split_kinds = mark_kinds})) {
+  std::vector<size_t> path_ends{0};  // by depth
+  walk_call_tree(profile, event, {.split_kinds = mark_kinds}, [&](const CallNode& node) {
     if (node.depth > 0) {
-      path.resize(path_ends[node.depth - 1]);
-      if (node.depth > 1) path += ';';
-      if (names[node.name].empty()) names[node.name] = folded_name(profile.strings[node.name]);
-      path += names[node.name];
+      std::string& step = steps[node.name];
+      if (step.empty()) step = ';' + folded_name(profile.strings[node.name]);
+      path.erase(path_ends[node.depth - 1]);
+      path += step;
       if (mark_kinds && node.frame != CallNode::kNoFrame) path += kind_suffix(profile.frames[node.frame]);
+      if (node.depth == path_ends.size()) path_ends.emplace_back();
+      path_ends[node.depth] = path.size();
     }
-    path_ends.resize(node.depth);
-    path_ends.push_back(path.size());
-    if (node.self == 0) continue;
-    out.write(node.depth > 0 ? std::string_view(path) : "[unknown]");
+    if (node.self == 0) return;
+    out.write(node.depth > 0 ? std::string_view(path).substr(1) : "[unknown]");
     out.put(' ');
-    out.write(weight_number(profile.events[event], node.self));
+    unit.decimals == 0 ? out.number(node.self) : out.write(weight_number(unit, node.self));
     out.put('\n');
-  }
+  });
 }
 
 }  // namespace scorch

@@ -47,15 +47,14 @@ void add_frame_labels(const Profile& profile, Picture& picture) {
 void add_graph_boxes(const Profile& profile, EventId event, bool reversed, Picture& picture) {
   // Reversed stacks share little, so the whole tree could hold every frame of every sample.
   constexpr double kLeastReversedShare = 5e-5;
-  const CallTree tree = build_call_tree(
-      profile, event,
-      {.reversed = reversed, .split_kinds = true, .min_share = reversed ? kLeastReversedShare : 0});
-  picture.boxes.reserve(tree.size());
-  for (const CallNode& node : tree) {
+  const CallTreeOptions options{
+      .reversed = reversed, .split_kinds = true, .min_share = reversed ? kLeastReversedShare : 0};
+  if (!reversed) picture.boxes.reserve(profile.stacks.size() + profile.threads.size());
+  walk_call_tree(profile, event, options, [&](const CallNode& node) {
     const LabelId label =
         node.frame == CallNode::kNoFrame ? picture.labels.add({node.name}) : label_of(node.frame);
     picture.boxes.push_back({0, node.total, node.self, {node.samples, 0}, node.depth, label});
-  }
+  });
   place_side_by_side(picture.boxes);
 }
 

@@ -113,9 +113,11 @@ class PathTable {
 // children, so the tree comes out in its final order with no hashing. Most sets have one member.
 class TreeGrower {
  public:
-  TreeGrower(const Profile& profile, EventId event, const CallTreeOptions& options)
-      : options_(options), table_(profile, event, options) {
+  TreeGrower(const Profile& profile, EventId event, const CallTreeOptions& options,
+             const CallNodeVisitor& visit)
+      : options_(options), visit_(visit), table_(profile, event, options) {
     const auto ranks = rank_names(profile);
+    labels_.reserve(profile.frames.size() + profile.threads.size());
     for (const Frame& frame : profile.frames) {
       const uint64_t kind = options.split_kinds ? 2 * index_of(frame.kind) + (frame.inlined ? 1 : 0) : 0;
       labels_.push_back({uint64_t{ranks[frame.function]} << 8 | kind, frame.function,
@@ -126,14 +128,13 @@ class TreeGrower {
     }
   }
 
-  CallTree grow() {
+  void grow() {
     plant_root();
     while (!pending_.empty()) {
       const Pending next = pending_.back();
       pending_.pop_back();
       add_node(next);
     }
-    return std::move(tree_);
   }
 
  private:
@@ -152,6 +153,7 @@ class TreeGrower {
   struct Pending {
     size_t begin;
     uint32_t parent;
+    uint32_t depth;
   };
 
   void plant_root() {
@@ -168,36 +170,54 @@ class TreeGrower {
       root = {.total = paths[0].total, .samples = paths[0].samples};
       step_to_children(0);
     }
-    if (options_.min_share == 0) tree_.reserve(paths.size());
     least_total_ = std::max(1.0, options_.min_share * static_cast<double>(root.total));
-    tree_.push_back(root);
-    queue_children(0);
+    queue_children(root);
   }
 
   void add_node(Pending set) {
     const auto& paths = table_.paths;
-    CallNode node{.parent = set.parent, .depth = tree_[set.parent].depth + 1};
-    const Member* heaviest = &members_[set.begin];
-    for (const Member& member : std::span(members_).subspan(set.begin)) {
+    const std::span<const Member> members = std::span(members_).subspan(set.begin);
+    CallNode node{.parent = set.parent, .depth = set.depth};
+    const Member* heaviest = members.data();
+    for (const Member& member : members) {
       node.total += member.total;
       node.samples += member.samples;
       if (member.total > heaviest->total) heaviest = &member;
     }
     if (static_cast<double>(node.total) < least_total_) return members_.resize(set.begin);
-    const Label& label = labels_[paths[heaviest->path].label];
-    node.name = label.name;
-    node.frame = label.frame;
-    tree_.push_back(node);
-
-    for (const Member& member : std::span(members_).subspan(set.begin)) {
-      if (!options_.reversed) {
-        step_to_children(member.path);
-      } else if (paths[member.path].parent != 0) {
-        step_to(paths[member.path].parent, member.total, member.samples);
+    name_after(heaviest->path, node);
+    if (members.size() == 1 && !options_.reversed) {
+      step_to_children(follow_only_children(heaviest->path, node));
+    } else {
+      for (const Member& member : members) {
+        if (!options_.reversed) {
+          step_to_children(member.path);
+        } else if (paths[member.path].parent != 0) {
+          step_to(paths[member.path].parent, member.total, member.samples);
+        }
       }
     }
     members_.resize(set.begin);
-    queue_children(static_cast<uint32_t>(tree_.size() - 1));
+    queue_children(node);
+  }
+
+  void name_after(uint32_t path, CallNode& node) const {
+    const Label& label = labels_[table_.paths[path].label];
+    node.name = label.name;
+    node.frame = label.frame;
+  }
+
+  // Most nodes are links in a chain, which needs no sets. Leaves `node` at its end, and returns that path.
+  uint32_t follow_only_children(uint32_t path, CallNode& node) {
+    const auto& paths = table_.paths;
+    for (uint32_t child; (child = paths[path].first_child) != 0 && paths[child].total == node.total;
+         path = child) {
+      visit_(node);
+      node.parent = visited_++;
+      ++node.depth;
+      name_after(child, node);
+    }
+    return path;
   }
 
   void step_to(uint32_t path, uint64_t total, uint64_t samples) {
@@ -211,34 +231,45 @@ class TreeGrower {
     }
   }
 
-  // Last name first, since the queue is a stack.
-  void queue_children(uint32_t parent) {
+  // Finishes the node, whose children are in stepped_. Last name first, since the queue is a stack.
+  void queue_children(CallNode& node) {
     const auto later = [](const Member& a, const Member& b) { return a.key > b.key; };
     if (!std::is_sorted(stepped_.begin(), stepped_.end(), later))
       std::sort(stepped_.begin(), stepped_.end(), later);
-    uint64_t self = tree_[parent].total;
+    node.self = node.total;
     for (size_t i = 0; i < stepped_.size(); ++i) {
-      if (i == 0 || stepped_[i].key != stepped_[i - 1].key) pending_.push_back({members_.size(), parent});
+      if (i == 0 || stepped_[i].key != stepped_[i - 1].key)
+        pending_.push_back({members_.size(), visited_, node.depth + 1});
       members_.push_back(stepped_[i]);
-      self -= stepped_[i].total;
+      node.self -= stepped_[i].total;
     }
-    tree_[parent].self = self;
     stepped_.clear();
+    visit_(node);
+    ++visited_;
   }
 
   const CallTreeOptions& options_;
+  const CallNodeVisitor& visit_;
   PathTable table_;
   std::vector<Label> labels_;
   double least_total_ = 1;
   std::vector<Member> members_, stepped_;
   std::vector<Pending> pending_;
-  CallTree tree_;
+  uint32_t visited_ = 0;
 };
 
 }  // namespace
 
+void walk_call_tree(const Profile& profile, EventId event, const CallTreeOptions& options,
+                    const CallNodeVisitor& visit) {
+  TreeGrower(profile, event, options, visit).grow();
+}
+
 CallTree build_call_tree(const Profile& profile, EventId event, const CallTreeOptions& options) {
-  return TreeGrower(profile, event, options).grow();
+  CallTree tree;
+  if (options.min_share == 0) tree.reserve(profile.stacks.size() + profile.threads.size());
+  walk_call_tree(profile, event, options, [&](const CallNode& node) { tree.push_back(node); });
+  return tree;
 }
 
 }  // namespace scorch

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "scorch/profile/profile.h"
@@ -36,5 +37,10 @@ struct CallNode {
 using CallTree = std::vector<CallNode>;
 
 CallTree build_call_tree(const Profile& profile, EventId event, const CallTreeOptions& options = {});
+
+// Gives the same nodes in turn, without the memory that keeping them takes.
+using CallNodeVisitor = std::function<void(const CallNode&)>;
+void walk_call_tree(const Profile& profile, EventId event, const CallTreeOptions& options,
+                    const CallNodeVisitor& visit);
 
 }  // namespace scorch
