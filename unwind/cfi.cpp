@@ -112,6 +112,11 @@ std::optional<Rule> CfiTable::rule_at(uint64_t address) {
   return rows_.insert_or_assign(known, end, Row{address, to_rule(row)})->second.rule;
 }
 
+bool CfiTable::row_goes_on_after(uint64_t address) const {
+  const auto row = rows_.upper_bound(address + 1);
+  return row != rows_.end() && row->second.start <= address;
+}
+
 Rule CfiTable::to_rule(Dwarf_Frame* row) {
   bool is_signal_frame = false;
   const int return_column = dwarf_frame_info(row, nullptr, nullptr, &is_signal_frame);

@@ -19,6 +19,8 @@ class CfiTable {
 
   // Nothing if the table does not cover the address. A general rule lives as long as the table.
   std::optional<Rule> rule_at(uint64_t address);
+  // Whether the row that rule_at() found for the address also covers the next one.
+  bool row_goes_on_after(uint64_t address) const;
 
  private:
   struct Row {

@@ -1,5 +1,6 @@
 #include "debug_info.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <dwarf.h>
 
 #include <algorithm>
@@ -19,12 +20,14 @@ struct Query {
 };
 using Queries = std::vector<Query>;  // by address
 
+// Linkers leave the entries of discarded code at address 0 or 1, where they would overlap real code.
+bool is_live_code(uint64_t start, uint64_t end) { return start > 1 && start < end; }
+
 template <class Visit>
 void for_each_range(Dwarf_Die* die, Visit visit) {
   Dwarf_Addr base = 0, start = 0, end = 0;
   for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-    // Linkers leave the entries of discarded code at address 0 or 1, where they would overlap real code.
-    if (start > 1 && start < end) visit(start, end);
+    if (is_live_code(start, end)) visit(start, end);
   }
 }
 
@@ -54,7 +57,7 @@ uint64_t number_of(Dwarf_Die* die, unsigned attribute_name, uint64_t otherwise) 
 
 elf::ElfFile plain_dwarf(const elf::ElfFile& file) {
   return elf::with_plain_dwarf(file, {"info", "abbrev", "str", "line", "line_str", "str_offsets", "addr",
-                                      "ranges", "rnglists", "types"});
+                                      "aranges", "ranges", "rnglists", "types"});
 }
 
 }  // namespace
@@ -180,12 +183,24 @@ class DebugInfo::Reader {
 DebugInfo::DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz)
     : file_(plain_dwarf(file)), dwz_(dwz ? std::optional(plain_dwarf(*dwz)) : std::nullopt) {
   Dwarf* dwarf = readers_.emplace_back(std::make_unique<Reader>(file_, dwz_))->dwarf();
-  // clang writes no .debug_aranges, so the units themselves are asked.
+  // Asking a unit for its ranges takes parsing its abbreviations, so those that .debug_aranges lists are
+  // spared it. clang lists none.
+  absl::flat_hash_set<uint64_t> listed;
+  Dwarf_Aranges* table = nullptr;
+  size_t count = 0;
+  if (dwarf_getaranges(dwarf, &table, &count) != 0) count = 0;
+  for (size_t i = 0; i < count; ++i) {
+    UnitRange range{};
+    dwarf_getarangeinfo(dwarf_onearange(table, i), &range.start, &range.end, &range.unit);
+    range.end += range.start;
+    if (is_live_code(range.start, range.end)) ranges_.push_back(range);
+    listed.insert(range.unit);
+  }
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
   int status = 0;
   while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
-    if (die.addr == nullptr) continue;
+    if (die.addr == nullptr || listed.contains(dwarf_dieoffset(&die))) continue;
     for_each_range(&die, [&](uint64_t start, uint64_t end) {
       ranges_.push_back({start, end, dwarf_dieoffset(&die)});
     });
@@ -203,7 +218,7 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
                                      addresses.begin());
     // Every unit that has a copy of an inline function claims the one that was kept, which is the first's.
     for (; index < addresses.size() && addresses[index] < range.end; ++index) {
-      if (homes[index] == nullptr) homes[index] = &range;
+      if (homes[index] == nullptr || range.unit < homes[index]->unit) homes[index] = &range;
     }
   }
   std::map<uint64_t, Queries> by_unit;

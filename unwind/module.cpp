@@ -74,21 +74,27 @@ struct Module::State {
     if (binary.arch() == Arch::Other) return;
     const Architecture& machine = architecture(binary.arch());
     const uint64_t pc = site.address + (is_return_address ? 1 : 0);
-    site.follows_call = !is_return_address || machine.follows_call(binary, pc);
-    auto rule = rule_from_tables(site.address);
+    const auto rule = rule_from_tables(site.address);
+    // No stub starts in the middle of a row, so the code need not be paged in to look for one.
+    if (is_return_address && rule && !rule->interrupted_caller && rule->kind != Rule::Kind::Stop &&
+        files.eh_frame()->row_goes_on_after(site.address)) {
+      site.rule = *rule;
+      site.follows_call.reset();
+      return;
+    }
+    const bool follows_call = !is_return_address || machine.follows_call(binary, pc);
     // A return address that no call pushed points at a stub's first byte, so the byte before it tells
     // nothing.
-    if (!rule || (!site.follows_call && (binary.arch() == Arch::Aarch64 || !rule->interrupted_caller))) {
+    if (!rule || (!follows_call && (binary.arch() == Arch::Aarch64 || !rule->interrupted_caller))) {
       if (const auto stub = machine.known_stub(binary, pc)) {
         site.rule = *stub;
         site.address = pc;
-        site.follows_call = true;
         return;
       }
     }
     site.rule = rule ? *rule : rule_from_code(site.address, is_return_address);
-    if (site.rule.interrupted_caller && !site.follows_call) site.address = pc;
-    if (site.rule.interrupted_caller || site.rule.end == StackEnd::Root) site.follows_call = true;
+    if (site.rule.interrupted_caller && !follows_call) site.address = pc;
+    site.follows_call = follows_call || site.rule.interrupted_caller || site.rule.end == StackEnd::Root;
   }
 
   std::optional<uint64_t> cfi_range_start(uint64_t address) {
@@ -155,9 +161,15 @@ Site& Module::site(elf::FileOffset offset, bool is_return_address) {
   return site;
 }
 
+bool Module::follows_call(const Site& site) {
+  if (!site.follows_call)
+    site.follows_call = architecture(binary()->arch()).follows_call(*binary(), site.address + 1);
+  return *site.follows_call;
+}
+
 bool Module::may_call(const Site& caller, const Site& callee) {
   if (binary() == nullptr || caller.rule.interrupted_caller || callee.rule.interrupted_caller) return true;
-  if (!caller.follows_call) return false;
+  if (!follows_call(caller)) return false;
   const uint64_t size = architecture(binary()->arch()).direct_call_size;
   const Instruction& call = files().tracer()->decode(caller.address + 1 - size);
   if (call.flow != Instruction::Flow::Call || call.size != size || call.destination == 0) return true;

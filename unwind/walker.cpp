@@ -13,6 +13,8 @@ bool next_is_return_address(const WalkedStack& frames) {
   return !frames.empty() && !frames.back().site->rule.interrupted_caller;
 }
 
+bool is_after_call(const Site* site) { return site != nullptr && site->module->follows_call(*site); }
+
 // A register that holds no frame pointer can point anywhere, and that is not a lack of stack memory.
 bool is_wild_guess(Arch arch, const Rule& rule, const Registers& registers) {
   constexpr uint64_t kLargestFrame = 1 << 20;
@@ -56,7 +58,7 @@ Step Walker::step_without_red_zone(const AddressSpace& space, const Rule& rule, 
     Registers caller = registers;
     const Step tried = step(arch_, {.general = &moved, .kind = Rule::Kind::General}, caller, stack);
     const Site* site = tried.end ? nullptr : site_at(space, caller.value[pc_register(arch_)], true);
-    if (site == nullptr || !site->follows_call) continue;
+    if (!is_after_call(site)) continue;
     registers = caller;
     return tried;
   }
@@ -87,7 +89,7 @@ StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView
     }
     if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
     Site* caller = site_at(space, pc, !rule.interrupted_caller);
-    if (rule.guessed && (caller == nullptr || !caller->follows_call)) return StackEnd::NoUnwindInfo;
+    if (rule.guessed && !is_after_call(caller)) return StackEnd::NoUnwindInfo;
     // Fibre libraries end a stack with a return address of 0.
     if (caller == nullptr) return pc == 0 && frames.size() > 1 ? StackEnd::Root : StackEnd::NoMapping;
     frames.emplace_back() = {caller, pc, step.return_slot};

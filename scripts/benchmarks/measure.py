@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -40,6 +41,19 @@ def timed(command: str, seconds: float = 1.5) -> Cost:
     first = run(command)
     costs = [run(command) for _ in range(max(3, int(seconds / first.wall)))]
     return Cost(*(statistics.median(getattr(cost, field) for cost in costs) for field in ("wall", "cpu", "peak_mb")))
+
+
+def own_memory(command: str) -> float:
+    """The peak megabytes of one run beyond its mapped files, looked at every 2 ms."""
+    peak_kb = 0
+    child = subprocess.Popen(command.split(), stdout=subprocess.DEVNULL)
+    while child.poll() is None:
+        if found := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
+            peak_kb = max(peak_kb, int(found[1]))
+        time.sleep(0.002)
+    if child.returncode != 0:
+        raise SystemExit(f"failed: {command}")
+    return peak_kb / 1024
 
 
 def output(command: str) -> str:

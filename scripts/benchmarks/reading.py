@@ -28,6 +28,11 @@ def collapse_seconds(program: str, samples: int) -> float:
     return megabytes(text) / (flamegraph_rate * COLLAPSE_RATE_OVER_FLAMEGRAPH)
 
 
+def floor_seconds(path: str) -> float:
+    """To start a program and have the kernel copy the file to it."""
+    return timed(f"dd if={path} of=/dev/null bs=256K", 0.3).wall
+
+
 def note_estimate() -> None:
     if not shutil.which("stackcollapse-perf.pl"):
         print(f"\nstackcollapse-perf.pl is not installed: it is taken to read {COLLAPSE_RATE_OVER_FLAMEGRAPH:.2f} times", end=" ")
@@ -49,17 +54,18 @@ def capture_to_svg() -> None:
 
 
 def text_inputs() -> None:
-    table("`perf script` text to folded", "program", "size", "scorch", "rate", "stackcollapse-perf.pl", "ratio (40x)")
+    table("`perf script` text to folded", "program", "size", "scorch", "rate", "floor", "stackcollapse-perf.pl", "ratio (40x)")
     for program, size in w.CASES:
         text = w.perf_text(program, size)
         ours, peer = timed(f"scorch export --format folded -i {text}").wall, collapse_seconds(program, size)
-        row(program, f"{megabytes(text):.1f} MB", duration(ours), f"{megabytes(text) / ours:,.0f} MB/s", duration(peer), ratio(peer, ours, 40))
+        row(program, f"{megabytes(text):.1f} MB", duration(ours), f"{megabytes(text) / ours:,.0f} MB/s", duration(floor_seconds(text)),
+            duration(peer), ratio(peer, ours, 40))
     note_estimate()
-    table("Folded text to SVG", "program", "size", "scorch", "flamegraph.pl", "ratio (40x)")
+    table("Folded text to SVG", "program", "size", "scorch", "floor", "flamegraph.pl", "ratio (40x)")
     for program, size in w.CASES:
         folded = w.folded(program, size)
         ours, peer = timed(f"scorch flame -i {folded} -o -").wall, flamegraph_seconds(program, size)
-        row(program, f"{megabytes(folded):.1f} MB", duration(ours), duration(peer), ratio(peer, ours, 40))
+        row(program, f"{megabytes(folded):.1f} MB", duration(ours), duration(floor_seconds(folded)), duration(peer), ratio(peer, ours, 40))
 
 
 def perf_data() -> None:

@@ -9,6 +9,8 @@ import workloads as w
 from measure import duration, judged, output, ratio, report, row, run, samples_in, table, timed
 
 PERF_RECORD = "perf record --no-bpf-event --no-buildid-cache -z --call-graph dwarf,65528"
+# The kernel takes the same samples into rings that overwrite themselves, and nothing reads them until the end.
+UNREAD_RINGS = "perf record --no-bpf-event --no-buildid --overwrite --call-graph dwarf,65528"
 
 
 def run_under(recorder: str, program: str) -> tuple[float, float]:
@@ -32,15 +34,16 @@ def recorder_cost() -> None:
 
 
 def slowdown() -> None:
-    table("Slowdown of the program: fastest of 7 alternating runs", "program", "alone", "spread of its runs", "99 Hz (1%)", "999 Hz (3%)",
-          "999 Hz under perf")
-    recorders = ["", *(f"scorch record --raw -F {rate} -o cost.capture --" for rate in (99, 999)), f"{PERF_RECORD} -F 999 -o cost.perf --"]
+    table("Slowdown of the program: medians of 9 alternating runs", "program", "alone", "spread of its runs", "99 Hz (1%)", "floor",
+          "999 Hz (3%)", "floor", "999 Hz under perf")
+    ours, floor = "scorch record --raw -F {} -o cost.capture --", UNREAD_RINGS + " -F {} -o cost.perf --"
+    recorders = ["", ours.format(99), floor.format(99), ours.format(999), floor.format(999), f"{PERF_RECORD} -F 999 -o cost.perf --"]
     for program in w.PROGRAMS:
-        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(7))))
-        alone = min(walls[0])
-        low, high, perf = (min(runs) / alone - 1 for runs in walls[1:])
-        row(program, duration(alone), f"{statistics.stdev(walls[0]) / alone:.1%}", judged(f"{low:+.1%}", low <= 0.01),
-            judged(f"{high:+.1%}", high <= 0.03), f"{perf:+.1%}")
+        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(9))))
+        alone = statistics.median(walls[0])
+        low, low_floor, high, high_floor, perf = (statistics.median(runs) / alone - 1 for runs in walls[1:])
+        row(program, duration(alone), f"{statistics.stdev(walls[0]) / alone:.1%}", judged(f"{low:+.1%}", low <= 0.01), f"{low_floor:+.1%}",
+            judged(f"{high:+.1%}", high <= 0.03), f"{high_floor:+.1%}", f"{perf:+.1%}")
 
 
 def start_up() -> None:

@@ -1,11 +1,13 @@
 """Ten times the usual size."""
 
 import os
+import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import workloads as w
-from measure import ROOT, duration, judged, output, report, row, run, samples_in, table, timed
+from measure import ROOT, duration, judged, output, own_memory, report, row, run, samples_in, table, timed
 
 
 def on_every_core(program: str, seconds: int) -> str:
@@ -23,9 +25,14 @@ def drainer() -> None:
         ("python3 on every core, 10 kHz", f"-F 10000 -- {on_every_core('python3', 5)}"),
         ("a parallel build of scorch, 999 Hz", "-- cmake --build self --target scorch"),
     ]:
-        run(f"scorch record -o busy.profile {options}")
-        quality = report("busy.profile")["quality"]
+        run(f"scorch record --raw -o busy.capture {options}")
+        quality = report("busy.capture")["quality"]
         row(name, f"{quality['samples']:,}", judged(str(quality["lost_records"]), quality["lost_records"] == 0))
+    run("strace -f -z -e trace=openat -o opened scorch resolve -i busy.capture -o busy.profile")
+    binaries = {entry["module"] for entry in report("busy.profile")["rows"] if "module" in entry}
+    opened = Counter(path for path in re.findall(r'"(/[^"]+)"', Path("opened").read_text()) if path in binaries)
+    most = max(opened.values())
+    print(f"\nResolving the build opened {len(opened)} binaries; the most opens of one (1): {judged(str(most), most == 1)}.")
     print("\n### The drainer's ceiling on replayed rings\n")
     for program in ("clang++", "python3"):
         print(f"- {program}:", " ".join(output(f"{ROOT}/build/tests/drainer_bench/drainer_bench {w.capture(program, w.LARGE)}").split()))
@@ -41,19 +48,30 @@ def record_millions(program: str, millions: int) -> str:
     return capture
 
 
-def many_samples(cases: tuple[tuple[str, int], ...]) -> None:
-    table("Millions of samples", "program", "samples", "resolve", "a sample (within 20% at ten times)", "memory (< 256 MB a million)",
-          "`report` (< 0.3 s a million)", "`flame`", "pprof export")
+READERS = {
+    "`report --tree`": "report --tree -i {0}",
+    "`flame`": "flame -o - -i {0}",
+    "`diff`": "diff {0} {0}",
+    **{name: f"export --format {name} -i {{0}}" for name in ("folded", "speedscope", "pprof", "firefox", "perf-script")},
+}
+
+
+def many_samples(sizes: tuple[int, ...]) -> None:
+    cases = [(program, millions) for program in ("clang++", "python3") for millions in sizes]
+    table("Millions of samples", "program", "samples", "resolve", "a sample (within 20% at ten times)",
+          "memory beyond mapped files (< 256 MB a million)", "`report` (< 0.3 s a million)")
     per_sample = {}
     for program, millions in cases:
-        capture = record_millions(program, millions)
-        cost = run(f"scorch resolve -i {capture} -o many.profile")
-        samples = samples_in("many.profile")
-        each = cost.wall / samples
-        readers = [timed(f"scorch {reader} -i many.profile", 0).wall for reader in ("report", "flame -o -", "export --format pprof")]
-        row(program, f"{samples:,}", duration(cost.wall), judged(f"{each * 1e6:.2f} us", each <= 1.2 * per_sample.setdefault(program, each)),
-            judged(f"{cost.peak_mb:.0f} MB", cost.peak_mb < 256 * millions), judged(duration(readers[0]), readers[0] < 0.3 * millions),
-            *map(duration, readers[1:]))
+        profile = f"{program}-{millions}M.profile"
+        command = f"scorch resolve -i {record_millions(program, millions)} -o {profile}"
+        megabytes = own_memory(command)
+        seconds, samples = run(command).wall, samples_in(profile)
+        each, table_seconds = seconds / samples, timed(f"scorch report -i {profile}", 0).wall
+        row(program, f"{samples:,}", duration(seconds), judged(f"{each * 1e6:.2f} us", each <= 1.2 * per_sample.setdefault(program, each)),
+            judged(f"{megabytes:.0f} MB", megabytes < 256 * millions), judged(duration(table_seconds), table_seconds < 0.3 * millions))
+    table("The other readers on those profiles", "reader", *(f"{program}, {millions} million" for program, millions in cases))
+    for name, reader in READERS.items():
+        row(name, *(duration(run("scorch " + reader.format(f"{program}-{millions}M.profile")).wall) for program, millions in cases))
 
 
 def large_debug_info() -> None:

@@ -46,6 +46,15 @@ std::optional<FileStamp> stamp_at(const std::string& path) {
   return stamp_of(status);
 }
 
+MappedRegion MappedRegion::for_bulk_data(size_t size) {
+  // The kernel aligns only a mapping whose size is a whole number of them.
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  MappedRegion region = anonymous(
+      size < kHugePageBytes / 4 ? size : (size + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes);
+  ::madvise(region.bytes().data(), region.bytes().size(), MADV_HUGEPAGE);
+  return region;
+}
+
 MappedFile::MappedFile(const std::string& path) : MappedFile(open_for_mapping(path).get(), path) {}
 
 MappedFile::MappedFile(int fd, const std::string& name) {

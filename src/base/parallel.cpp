@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -30,7 +31,11 @@ void parallel_for(size_t count, const std::function<void(size_t)>& job) {
   };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(count, worker_count())) helpers.emplace_back(work);
+    try {
+      while (helpers.size() + 1 < std::min(count, worker_count())) helpers.emplace_back(work);
+    } catch (const std::system_error&) {
+      // A limit on memory or processes allows no more threads.
+    }
     work();
   }
   if (failure) std::rethrow_exception(failure);

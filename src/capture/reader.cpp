@@ -3,11 +3,13 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <deque>
 #include <future>
 
 #include "file_format.h"
 #include "frame_codec.h"
 #include "scorch/base/expansion.h"
+#include "scorch/base/parallel.h"
 
 namespace scorch::capture {
 namespace {
@@ -43,7 +45,7 @@ class FrameSlot {
  private:
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   MappedRegion packed_ = MappedRegion::anonymous(ZSTD_COMPRESSBOUND(kMaxFrameBytes));
-  MappedRegion plain_ = MappedRegion::anonymous(kMaxFrameBytes);
+  MappedRegion plain_ = MappedRegion::for_bulk_data(kMaxFrameBytes);
   size_t packed_size_ = 0;
 };
 
@@ -91,29 +93,34 @@ bool is_capture(Bytes start) { return as_text(start).starts_with(kCaptureMagic);
 std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
   uint64_t position = read_header(source);
   CheckedSink checked(sink);
-  FrameSlot slots[2];
+  // Frames are decompressed side by side, ahead of the one being decoded.
+  constexpr size_t kMostFramesAhead = 4;
+  std::vector<FrameSlot> slots(std::min(worker_count(), kMostFramesAhead) + 1);
+  std::deque<std::future<std::optional<Bytes>>> frames;
   std::optional<uint64_t> damage;
   uint64_t content_bytes = 0;
-  const auto start_next = [&](FrameSlot& slot, std::launch policy) {
-    std::future<std::optional<Bytes>> frame;
-    if (slot.read(source, position)) frame = std::async(policy, [&slot] { return slot.decompress(); });
-    return frame;
-  };
-  // Each frame is decompressed while the one before it is being decoded.
-  auto next = start_next(slots[0], std::launch::deferred);
-  for (size_t turn = 0; next.valid(); turn ^= 1) {
-    const std::optional<Bytes> frame = next.get();
+  bool more = true;
+  for (size_t turn = 0;; ++turn) {
+    while (more && frames.size() < slots.size()) {
+      FrameSlot& slot = slots[(turn + frames.size()) % slots.size()];
+      const auto policy = frames.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
+      more = slot.read(source, position);
+      if (more) frames.push_back(std::async(policy, [&slot] { return slot.decompress(); }));
+    }
+    if (frames.empty()) break;
+    const std::optional<Bytes> frame = frames.front().get();
+    frames.pop_front();
+    const uint64_t offset = slots[turn % slots.size()].offset;
     if (!frame) {
       // Going on would name samples without the mappings that the frame held.
-      damage = slots[turn].offset;
+      damage = offset;
       break;
     }
     check_expansion(position, content_bytes += frame->size());
-    next = start_next(slots[turn ^ 1], std::launch::async | std::launch::deferred);
     try {
       FrameCodec().decode(*frame, checked);
     } catch (const Error& error) {
-      fail("in the capture's frame at offset {}, {}", slots[turn].offset, error.what());
+      fail("in the capture's frame at offset {}, {}", offset, error.what());
     }
   }
   if (!checked.started) fail("the capture is {} before its first record", damage ? "damaged" : "cut short");

@@ -57,7 +57,7 @@ void SamplingFlags::declare(Options& options) {
       {{"-F,--freq", &frequency_, "HZ", "Samples a second of CPU time, or max (default: 999)"},
        {"-c,--count", &period_, "N", "Sample every Nth event instead; clocks count nanoseconds"},
        {"-e,--event", &events_, "EVENTS",
-        "Events to sample (default: cycles where they exist, else cpu-clock)"},
+        "Events to sample (default: cycles if counters and privilege allow, else cpu-clock)"},
        {"-p,--pid", &pids_, "PIDS", "Attach to these processes, with all their threads"},
        {"-t,--tid", &tids_, "TIDS", "Attach to these threads alone"},
        {"-a,--all-cpus", &all_cpus_, "", "Sample the whole machine"},

@@ -1,7 +1,6 @@
 #include <elf.h>
 #include <libdeflate.h>
 #include <lzma.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -88,9 +87,8 @@ ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
   append_value(front, Elf64_Shdr{.sh_type = SHT_STRTAB, .sh_offset = names_offset, .sh_size = names.size()});
   front += names;
 
-  const auto region = std::make_shared<MappedRegion>(MappedRegion::anonymous(end));
+  const auto region = std::make_shared<MappedRegion>(MappedRegion::for_bulk_data(end));
   std::byte* image = region->bytes().data();
-  ::madvise(image, end, MADV_HUGEPAGE);
   std::memcpy(image, front.data(), front.size());
   std::sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) { return a.size > b.size; });
   parallel_for(parts.size(), [&](size_t i) { unpack(parts[i], image + parts[i].offset); });

@@ -3,7 +3,6 @@
 #include <gelf.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "plt.h"
 
@@ -12,13 +11,22 @@ namespace {
 
 constexpr uint8_t kLocalRank = 32;
 
-// Users know a function by its public name: "malloc", not "__GI___libc_malloc".
-uint8_t rank_of(const GElf_Sym& symbol, const char* name) {
-  int underscores = 0;
-  while (underscores < 3 && name[underscores] == '_') ++underscores;
+constexpr auto starts_earlier = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
+
+uint8_t rank_of(const GElf_Sym& symbol) {
   const int binding = GELF_ST_BIND(symbol.st_info);
   return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? kLocalRank : 0) +
-                              underscores * 4 + (binding == STB_WEAK ? 1 : 0));
+                              (binding == STB_WEAK ? 1 : 0));
+}
+
+// Users know a function by its public name: "malloc", not "__GI___libc_malloc". Only aliases have their names
+// read, since most of a large library's are never needed.
+void put_best_first(std::span<Symbol> aliases) {
+  for (Symbol& alias : aliases)
+    alias.rank += static_cast<uint8_t>(std::min<size_t>(std::strspn(alias.name, "_"), 3) * 4);
+  std::sort(aliases.begin(), aliases.end(), [](const Symbol& a, const Symbol& b) {
+    return a.rank != b.rank ? a.rank < b.rank : std::strcmp(a.name, b.name) < 0;
+  });
 }
 
 constexpr uint8_t kOldVersionRank = 16;
@@ -80,17 +88,19 @@ void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
     const bool is_old =
         (version & 0x8000) != 0 ||
         (table.type == SHT_SYMTAB && std::strchr(name, '@') != nullptr && std::strstr(name, "@@") == nullptr);
-    const auto rank = static_cast<uint8_t>(rank_of(symbol, name) + (is_old ? kOldVersionRank : 0));
+    const auto rank = static_cast<uint8_t>(rank_of(symbol) + (is_old ? kOldVersionRank : 0));
     if (end > symbol.st_value) symbols_.push_back({symbol.st_value, end, name, rank, symbol.st_size != 0});
   }
 }
 
 // Leaves one symbol for each address: the best alias, and of nested symbols the inner one.
 void SymbolIndex::sort_and_merge() {
-  std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) {
-    if (a.start != b.start || a.rank != b.rank) return std::tie(a.start, a.rank) < std::tie(b.start, b.rank);
-    return std::strcmp(a.name, b.name) < 0;
-  });
+  std::sort(symbols_.begin(), symbols_.end(), starts_earlier);
+  for (auto first = symbols_.begin(), last = first; first != symbols_.end(); first = last) {
+    last =
+        std::find_if(first, symbols_.end(), [&](const Symbol& next) { return next.start != first->start; });
+    if (last - first > 1) put_best_first({first, last});
+  }
   std::vector<Symbol> merged;
   std::vector<Symbol> remainders;  // of symbols that go on after one nested in them, innermost last
   merged.reserve(symbols_.size());
@@ -129,10 +139,9 @@ void SymbolIndex::add_plt_stubs(const ElfFile& binary) {
                                          : std::string(target.substr(0, target.find('@'))) + "@plt");
     stubs.push_back({stub.start, stub.end, stub_names_.back().c_str()});
   }
-  const auto by_start = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
-  std::sort(stubs.begin(), stubs.end(), by_start);
+  std::sort(stubs.begin(), stubs.end(), starts_earlier);
   const auto first_stub = symbols_.insert(symbols_.end(), stubs.begin(), stubs.end());
-  std::inplace_merge(symbols_.begin(), first_stub, symbols_.end(), by_start);
+  std::inplace_merge(symbols_.begin(), first_stub, symbols_.end(), starts_earlier);
 }
 
 const Symbol* SymbolIndex::find(ImageAddr address) const {

@@ -77,7 +77,8 @@ class Planner {
   }
 
   void add_default_event() {
-    if (!options_.off_cpu) {
+    // System time that may not be sampled can be shown only on a clock.
+    if (!options_.off_cpu && kernel_allowed_) {
       const size_t sources = plan_.sources.size();
       try {
         return add_event(perf::parse_events("cycles").at(0).events.at(0));

@@ -14,7 +14,6 @@ struct NamedModule {
   unwind::Module* module = nullptr;
   std::vector<uint64_t> addresses;
   std::vector<unwind::InlineChain> chains;
-  bool ends_stacks = false;
   ModuleId id{};
 
   const unwind::InlineChain& chain_at(uint64_t address) const {
@@ -25,12 +24,9 @@ struct NamedModule {
   std::string problem() const {
     if (!module->problem().empty()) return module->problem();
     const auto is_unnamed = [](const unwind::InlineChain& chain) { return chain.front().unnamed; };
-    if (module->path() != "[vdso]" && std::any_of(chains.begin(), chains.end(), is_unnamed)) {
-      return "it is stripped; install its debug package, or record with --debuginfod";
-    }
-    return ends_stacks ? "some of its code has no usable unwind information; build it with "
-                         "-fasynchronous-unwind-tables"
-                       : "";
+    const bool is_stripped =
+        module->path() != "[vdso]" && std::any_of(chains.begin(), chains.end(), is_unnamed);
+    return is_stripped ? "it is stripped; install its debug package, or record with --debuginfod" : "";
   }
 };
 
@@ -74,7 +70,6 @@ class FrameNamer {
       if (!is_in_binary(location)) continue;
       NamedModule& named = module_of(location);
       if (location.kind == FrameKind::User) named.addresses.push_back(location.address);
-      if (location.module_at_fault) named.ends_stacks = true;
     }
     parallel_for(modules_.size(), [&](size_t index) {
       NamedModule& named = modules_[index];
@@ -147,26 +142,28 @@ class FrameNamer {
             .unnamed = function == nullptr};
   }
 
+  // Found by hand, since interning would index every frame added so far.
+  FrameId marker_frame(const Location& location) {
+    auto& frames = builder_.profile().frames;
+    if (location.preempted)
+      return frames.add({.function = builder_.intern(kPreemptedName), .kind = location.kind});
+    ModuleId module = ModuleId::None;
+    if (location.jit != nullptr) module = jit_modules_[location.jit];
+    if (is_in_binary(location)) module = module_of(location).id;
+    const auto [entry, is_new] = markers_.try_emplace(std::pair(location.kind, module));
+    if (is_new)
+      entry->second = frames.add(
+          {.function = builder_.intern(marker_name(location.kind)), .module = module, .kind = location.kind});
+    return entry->second;
+  }
+
   FrameRun add_frames(const Location& location) {
     const auto one = [](FrameId id) { return FrameRun{static_cast<uint32_t>(id), 1}; };
     auto& frames = builder_.profile().frames;
     if (location.kind == FrameKind::Kernel)
       return one(frames.add(kernel_.frame_at(location.address, builder_)));
     if (location.kind == FrameKind::Jit) return one(frames.add(jit_frame(location)));
-    if (location.preempted)
-      return one(frames.add({.function = builder_.intern(kPreemptedName), .kind = location.kind}));
-    if (location.kind != FrameKind::User) {
-      const ModuleId module = location.jit != nullptr  ? jit_modules_[location.jit]
-                              : is_in_binary(location) ? module_of(location).id
-                                                       : ModuleId::None;
-      // Found by hand, since interning would index every frame added so far.
-      const auto [entry, is_new] = markers_.try_emplace(std::pair(location.kind, module));
-      if (is_new)
-        entry->second = frames.add({.function = builder_.intern(marker_name(location.kind)),
-                                    .module = module,
-                                    .kind = location.kind});
-      return one(entry->second);
-    }
+    if (location.kind != FrameKind::User) return one(marker_frame(location));
     if (location.site == nullptr)
       return one(frames.add(
           {.address = location.address, .function = builder_.intern("[unknown]"), .unnamed = true}));

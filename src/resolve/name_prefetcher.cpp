@@ -9,7 +9,7 @@ void NamePrefetcher::add(unwind::Module& module) {
     waiting_.push_back(&module);
     if (std::exchange(working_, true)) return;
   }
-  worker_ = std::async(std::launch::async, [this] {
+  worker_ = std::async(std::launch::async | std::launch::deferred, [this] {
     while (unwind::Module* next = take_next()) next->prepare_names();
   });
 }

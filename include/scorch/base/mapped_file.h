@@ -22,6 +22,8 @@ class MappedRegion {
 
   // Zeroed, writable memory that costs nothing until it is touched.
   static MappedRegion anonymous(size_t size);
+  // The same in huge pages, where the kernel gives them: far fewer faults, for up to 2 MB more.
+  static MappedRegion for_bulk_data(size_t size);
 
   std::span<std::byte> bytes() const { return bytes_; }
 

@@ -19,8 +19,8 @@ struct Site {
   // An image address; the file offset if the binary is missing; the run-time address in JIT code.
   // For a caller it is inside the call: one less than the return address.
   uint64_t address = 0;
-  uint32_t tag = 0;           // free for the module's owner
-  bool follows_call = false;  // as far as can be told
+  uint32_t tag = 0;                          // free for the module's owner
+  mutable std::optional<bool> follows_call;  // empty until Module::follows_call has looked
 };
 
 struct SourceFrame {
@@ -53,6 +53,8 @@ class Module {
   // For JIT code the offset is the run-time address. The site lives as long as the module.
   Site& site(elf::FileOffset offset, bool is_return_address);
 
+  // Whether this module's site could be a return address, as far as can be told.
+  bool follows_call(const Site& site);
   // False if this module's site is a direct call, and no short way leads from its target to `callee`'s
   // function.
   bool may_call(const Site& caller, const Site& callee);
