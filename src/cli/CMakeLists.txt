@@ -4,7 +4,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(scorch_cli OBJECT ${sources})
 set(uses base profile perf counters metrics elf capture recorder resolve load analysis views exporters)
 list(TRANSFORM uses PREPEND scorch_)
-target_link_libraries(scorch_cli PUBLIC ${uses})
+target_link_libraries(scorch_cli PUBLIC ${uses} lib::absl)
 target_compile_definitions(scorch_cli PUBLIC SCORCH_VERSION="${PROJECT_VERSION}")
 target_link_options(scorch_cli INTERFACE -Wl,--gc-sections -Wl,--as-needed
                     "$<IF:$<BOOL:${SCORCH_STATIC}>,-static,-static-libstdc++;-static-libgcc>")

@@ -1,17 +1,16 @@
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "command.h"
-#include "scorch/base/clock.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/metrics/stat_session.h"
-#include "scorch/perf/open.h"
 #include "scorch/perf/targets.h"
 #include "scorch/recorder/diagnosis.h"
 #include "scorch/recorder/workload.h"
+#include "stat_runs.h"
 
 namespace scorch::cli {
 namespace {
@@ -55,8 +54,9 @@ class StatCommand : public Command {
     UniqueFd stream;
     Output out = open_output(stream);
     metrics::StatPrinter printer{out, style_};
+    int status = 0;
     try {
-      count(session, printer);
+      status = count_runs({program, target_, repeat_, interval_ms_, timeout_ms_}, session, printer);
     } catch (const recorder::ExecError& error) {
       say(error.what());
       return error.status;
@@ -68,12 +68,11 @@ class StatCommand : public Command {
     } catch (const ClosedPipe&) {
       // The exit status is still the command's.
     }
-    return status_;
+    return status;
   }
 
  private:
   using Format = metrics::StatStyle::Format;
-  static constexpr uint64_t kNsPerMs = 1'000'000;
   static constexpr uint64_t kLongestMs = uint64_t{1} << 40;
 
   void check_options() {
@@ -111,9 +110,7 @@ class StatCommand : public Command {
     if (pids_) return formatted("process id '{}'", *pids_);
     if (tids_) return formatted("thread id '{}'", *tids_);
     if (!target_.from_exec) return cpus_ ? formatted("'CPU(s) {}'", *cpus_) : "'system wide'";
-    std::string words;
-    for (const std::string& word : program) words += (words.empty() ? "" : " ") + word;
-    return "'" + words + "'";
+    return formatted("'{}'", absl::StrJoin(program, " "));
   }
 
   // Intervals must reach the file as they pass, so they cannot wait for a rename.
@@ -125,70 +122,6 @@ class StatCommand : public Command {
     stream.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666));
     if (!stream) fail("cannot write {}: {}\nchoose another path with -o", *output_, errno_text(errno));
     return {stream.get(), *output_};
-  }
-
-  // A command still has its rusage when every event is refused, but CPUs and other tasks have nothing.
-  void require_access(const metrics::StatSession& session) const {
-    if (target_.from_exec) return;
-    perf_event_attr attr{};
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.config = PERF_COUNT_SW_DUMMY;
-    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
-    std::vector<pid_t> tasks = target_.processes;
-    tasks.insert(tasks.end(), target_.threads.begin(), target_.threads.end());
-    if (tasks.empty()) tasks.push_back(-1);
-    for (const pid_t task : tasks) {
-      if (perf::open_event(attr, task, task == -1 ? target_.cpus[0] : -1) || errno == ESRCH) continue;
-      const int error = errno;
-      throw Error(recorder::explain({error, session.counters()[0].event.name, task}));
-    }
-  }
-
-  void count(metrics::StatSession& session, metrics::StatPrinter& printer) {
-    recorder::Workload workload{program, target_.processes,
-                                target_.from_exec ? std::vector<pid_t>{} : target_.threads};
-    for (uint64_t run = 0; repeat_ == 0 || run < repeat_; ++run) {
-      if (run > 0) workload.hold_again(program);
-      if (target_.from_exec) target_.threads = {workload.child()->pid()};
-      session.open(target_);
-      if (run == 0) require_access(session);
-      if (program.empty() && target_.is_cpu_wide() && !timeout_ms_ && ::isatty(STDERR_FILENO) == 1)
-        say("counting the whole system: press Ctrl-C to stop");
-      session.start();
-      workload.start();
-      const recorder::Wake wake = await_end(workload, session, printer);
-      session.stop();
-      const std::optional<recorder::ChildExit> exit = workload.finish();
-      const std::optional<rusage> usage = exit ? std::optional{exit->usage} : std::nullopt;
-      const bool interrupted = wake == recorder::Wake::Interrupted;
-      if (interval_ms_) {
-        printer.print_interval(session.interval(usage));
-      } else if (!interrupted || run == 0) {
-        session.end_run(usage);  // a run cut short would drag down the others' mean
-      }
-      // A command that scorch itself ended, because the time was up or the tasks were gone, did not fail.
-      if (exit && exit->status != 0 && (interrupted || ended_by_itself_)) status_ = exit->status;
-      if (interrupted || (exit && exit->signal == SIGINT) ||
-          (exit && !ended_by_itself_ && wake == recorder::Wake::Ended))
-        break;
-    }
-  }
-
-  recorder::Wake await_end(recorder::Workload& workload, metrics::StatSession& session,
-                           metrics::StatPrinter& printer) {
-    const auto after = [](uint64_t from_ns, std::optional<uint64_t> ms) {
-      return ms ? from_ns + *ms * kNsPerMs : recorder::Workload::kForever;
-    };
-    const uint64_t end_ns = after(now_ns(), timeout_ms_);
-    for (uint64_t tick_ns = after(now_ns(), interval_ms_);;) {
-      const recorder::Wake wake = workload.wait(std::min(tick_ns, end_ns));
-      if (wake != recorder::Wake::Deadline || now_ns() >= end_ns) {
-        ended_by_itself_ = workload.child() && workload.child()->exit();
-        return wake;
-      }
-      printer.print_interval(session.interval(std::nullopt));
-      while (tick_ns <= now_ns()) tick_ns = after(tick_ns, interval_ms_);
-    }
   }
 
   // Notes must not spoil a stream that a program reads: there, they are comments or nothing.
@@ -221,8 +154,6 @@ class StatCommand : public Command {
   bool all_cpus_ = false, no_inherit_ = false, plain_digits_ = false, json_ = false, append_ = false;
 
   counters::Target target_;
-  bool ended_by_itself_ = false;
-  int status_ = 0;
 };
 
 const Registration<StatCommand> kStatRegistration{

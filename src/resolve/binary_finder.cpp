@@ -3,10 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "scorch/base/byte_cursor.h"
-#include "scorch/base/text.h"
+#include "scorch/elf/binary_places.h"
 
 namespace scorch {
 namespace {
@@ -76,16 +74,8 @@ elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
     cause = why_not;
     return nullptr;
   };
-  std::vector<std::string> paths;
-  if (!symfs_.empty()) paths = {symfs_ + file.path, symfs_ + "/" + std::string(base_name(file.path))};
-  paths.push_back(file.path);
   const std::string id = to_hex(as_bytes(file.build_id));
-  if (const char* home = std::getenv("HOME"); home != nullptr && !id.empty()) {
-    const std::string in_perf_cache =
-        formatted("{}/.debug/.build-id/{}/{}", home, id.substr(0, 2), id.substr(2));
-    paths.insert(paths.end(), {in_perf_cache + "/elf", in_perf_cache});
-  }
-  for (const std::string& path : paths) {
+  for (const std::string& path : elf::binary_places(file.path, id, symfs_)) {
     if (const auto found = try_path(path)) return elf::ElfFile{found};
   }
   if (debuginfod_ && !id.empty()) {

@@ -1,5 +1,7 @@
 #include "recorded_files.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 
 #include "scorch/base/text.h"
@@ -17,13 +19,6 @@ std::shared_ptr<const MappedFile> try_to_map(const std::string& path) {
   } catch (const Error&) {
     return nullptr;
   }
-}
-
-std::string from_hex(std::string_view hex) {
-  std::string bytes;
-  for (size_t at = 0; at + 1 < hex.size(); at += 2)
-    bytes += static_cast<char>(parse_integer<uint8_t>(hex.substr(at, 2), 16).value_or(0));
-  return bytes;
 }
 
 std::vector<std::string> split_source(std::string_view text) {
@@ -60,7 +55,7 @@ std::vector<std::string> RecordedFiles::notes() const {
 RecordedFiles::Binary RecordedFiles::find_binary(ModuleId id) {
   const std::string path(profile_.strings[profile_.modules[id].path]);
   const std::string_view hex = profile_.strings[profile_.modules[id].build_id];
-  const std::string build_id = from_hex(hex);
+  const std::string build_id = absl::HexStringToBytes(std::string(hex));
   if (!path.starts_with('/')) return {};
   bool exists = false;
   const auto open_if_it_ran = [&](const std::string& place) -> Binary {
