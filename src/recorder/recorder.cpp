@@ -12,6 +12,7 @@
 #include "proc.h"
 #include "sampler.h"
 #include "scorch/base/clock.h"
+#include "scorch/base/shell_word.h"
 #include "scorch/counters/run_totals.h"
 #include "scorch/elf/elf_file.h"
 #include "scorch/perf/targets.h"
@@ -24,7 +25,8 @@ constexpr uint64_t kTickNs = 100'000'000;
 constexpr uint64_t kTicksPerRelease = 10;
 
 std::string command_text(const RecordOptions& options) {
-  if (!options.command.empty()) return absl::StrJoin(options.command, " ");
+  const auto as_typed = [](std::string* out, const std::string& word) { *out += shell_word(word); };
+  if (!options.command.empty()) return absl::StrJoin(options.command, " ", as_typed);
   std::vector<std::string> targets;
   for (const auto* ids : {&options.pids, &options.tids}) {
     for (const pid_t id : *ids)

@@ -181,6 +181,10 @@ TEST_F(Targets, SignalsResumeAndPause) {
   EXPECT_THAT(got.ms(), AboutMs(100));
 }
 
+TEST_F(Targets, TheCommandIsKeptAsItMustBeTyped) {
+  EXPECT_EQ(record("scorch record sh -c 'true > out'").profile.info.command, "sh -c 'true > out'");
+}
+
 TEST_F(Targets, DurationEndsACommand) {
   const Recording got = record("scorch record --duration 0.2 -- ./subject heavy 60000 touch finished");
   EXPECT_GT(got.samples(), 0U);

@@ -27,15 +27,20 @@ double share_under_wrong_caller(const Stacks& stacks) {
 
 TEST_F(StackTest, CallersThatTakeTurnsAboveADeepStackAreToldApart) {
   USE_FIXTURE("deep");
-  // In the second, a turn lasts just two periods, so the turns and the samples can fall in step.
-  for (const char* command : {"./deep turns 30000", "-F 99 ./deep turns 20000"}) {
-    const Stacks stacks = record(command);
-    EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
-    EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") +
-                  stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."),
-              0.9)
-        << stacks;
-  }
+  const Stacks stacks = record("./deep turns 30000");
+  EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
+  EXPECT_GE(stacks.share("...;main;caller_a;recurse*20000;leaf_a;...") +
+                stacks.share("...;main;caller_b;recurse*20000;leaf_b;..."),
+            0.9)
+      << stacks;
+}
+
+// A turn lasts just two periods. Once in step, many samples catch the recursion part of the way up or down.
+TEST_F(StackTest, CallersThatTakeTurnsInStepWithTheSamplesAreToldApart) {
+  USE_FIXTURE("deep");
+  const Stacks stacks = record("-F 99 ./deep turns 20000");
+  EXPECT_LE(share_under_wrong_caller(stacks), 0.01) << stacks;
+  EXPECT_GE(stacks.share("...;main;caller_a;...") + stacks.share("...;main;caller_b;..."), 0.9) << stacks;
 }
 
 TEST_F(StackTest, CallersThatChangeTooFastToTellAreLeftCut) {
