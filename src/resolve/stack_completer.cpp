@@ -30,6 +30,7 @@ struct StackHistory {
   uint64_t top = 0;         // no walk needs memory above this
   std::vector<Seen> outer;  // the last reading, root first
   uint64_t read_ns = 0;
+  bool lasted = true;  // until its second look
 };
 
 // How well the frames read beyond one place have lasted until a second look.
@@ -42,7 +43,7 @@ class Steadiness {
   // Callers that take slow turns can fall in step with the samples, and so change just after many of them.
   // Unlike callers that change fast, they have then always stayed for a while.
   bool changes_slowly() const { return lasting_changes_ == kChangesForProof; }
-  bool is_steady() const { return restlessness_ <= 0.08F || changes_slowly(); }
+  bool is_restless() const { return restlessness_ > 0.08F; }
 
  private:
   static constexpr int kChangesForProof = 8;
@@ -143,9 +144,15 @@ class StackCompleter::State {
       }
     }
     const bool is_unchanged = live_.still_holds(sample.task.tid, outer);
+    const bool last_one_lasted = std::exchange(history.lasted, is_unchanged);
     steadiness.note(was_there_before, is_unchanged);
-    if (!steadiness.is_steady() || !(is_unchanged || (was_there_before && steadiness.changes_slowly())))
+    if (steadiness.changes_slowly()) {
+      // In step with the samples, a change that was not seen before this one may well have come just after
+      // it.
+      if (!was_there_before && steadiness.is_restless() && last_one_lasted) return false;
+    } else if (!is_unchanged || steadiness.is_restless()) {
       return false;
+    }
 
     const bool is_prompt = delay_ns <= std::clamp(gap_ns / 16, 40 * kMicrosecond, 400 * kMicrosecond);
     if (!(was_there_before && reading->agreement >= Agreement::Unknown) &&
