@@ -1,5 +1,7 @@
 #include "scorch/unwind/address_space.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -16,7 +18,7 @@ void AddressSpace::map(const MappedCode& code) {
       raw(first->offset_of(RuntimeAddr{code.start})) == code.file_offset) {
     return;
   }
-  std::vector<MappedCode> replacement;
+  absl::InlinedVector<MappedCode, 3> replacement;
   if (first != last && first->start < code.start)
     replacement.push_back({first->start, code.start, first->file_offset, first->module});
   replacement.push_back(code);

@@ -9,13 +9,14 @@
 
 namespace scorch {
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path, size_t likely_bytes) {
   const UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  return fd ? read_all(fd.get()) : std::nullopt;
+  return fd ? read_all(fd.get(), SIZE_MAX, likely_bytes) : std::nullopt;
 }
 
-std::optional<std::string> read_all(int fd, size_t most_bytes) {
+std::optional<std::string> read_all(int fd, size_t most_bytes, size_t likely_bytes) {
   std::string content;
+  content.reserve(likely_bytes);
   std::array<char, 1 << 16> block;
   while (content.size() <= most_bytes) {
     const ssize_t got = ::read(fd, block.data(), block.size());

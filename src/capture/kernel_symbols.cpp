@@ -19,6 +19,8 @@ bool is_code(char type) { return type == 't' || type == 'T' || type == 'w' || ty
 
 KernelSymbols::KernelSymbols(std::string listing) : listing_(std::move(listing)) {
   const std::string_view text = std::string_view(listing_).substr(0, UINT32_MAX);
+  constexpr size_t kShortLineBytes = 32;
+  symbols_.reserve(text.size() / kShortLineBytes);
   for (size_t line = 0, end = 0; line < text.size(); line = end + 1) {
     end = std::min(text.find('\n', line), text.size());
     uint64_t start = 0;
@@ -35,7 +37,8 @@ KernelSymbols::KernelSymbols(std::string listing) : listing_(std::move(listing))
 }
 
 KernelSymbols KernelSymbols::of_this_kernel() {
-  return KernelSymbols(read_file("/proc/kallsyms").value_or(""));
+  constexpr size_t kLargeListingBytes = size_t{16} << 20;
+  return KernelSymbols(read_file("/proc/kallsyms", kLargeListingBytes).value_or(""));
 }
 
 KernelSymbol KernelSymbols::describe(const Entry& entry) const {

@@ -56,9 +56,9 @@ ThreadState& ProcessTable::thread(capture::Task task) {
 }
 
 unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::string_view path) {
-  std::string key = std::string(path) + '\0' + std::string(as_text(mapping.build_id));
-  if (mapping.build_id.empty()) append_value(key, mapping.stamp);
-  KnownModule& known = modules_[key];
+  key_.assign(path).append(1, '\0').append(as_text(mapping.build_id));
+  if (mapping.build_id.empty()) append_value(key_, mapping.stamp);
+  KnownModule& known = modules_[key_];
   if (!known.module) {
     known.file = {std::string(path), std::string(as_text(mapping.build_id)), mapping.stamp};
     known.module.emplace(

@@ -68,6 +68,7 @@ class ProcessTable {
     std::optional<unwind::Module> module;
   };
   absl::node_hash_map<std::string, KnownModule> modules_;
+  std::string key_;  // for modules_; its memory is reused
   absl::flat_hash_map<const unwind::Module*, const RecordedFile*> files_;
   absl::node_hash_map<int32_t, Process> processes_;
   absl::node_hash_map<int32_t, ThreadState> threads_;
