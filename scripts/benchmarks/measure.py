@@ -46,7 +46,7 @@ def timed(command: str, seconds: float = 1.5) -> Cost:
 def own_memory(command: str) -> float:
     """The peak megabytes of one run beyond its mapped files, looked at every 2 ms."""
     peak_kb = 0
-    child = subprocess.Popen(command.split(), stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while child.poll() is None:
         if found := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
             peak_kb = max(peak_kb, int(found[1]))

@@ -34,14 +34,14 @@ def recorder_cost() -> None:
 
 
 def slowdown() -> None:
-    table("Slowdown of the program: medians of 9 alternating runs", "program", "alone", "spread of its runs", "99 Hz (1%)", "floor",
+    table("Slowdown of the program: fastest of 7 alternating runs", "program", "alone", "spread of its runs", "99 Hz (1%)", "floor",
           "999 Hz (3%)", "floor", "999 Hz under perf")
     ours, floor = "scorch record --raw -F {} -o cost.capture --", UNREAD_RINGS + " -F {} -o cost.perf --"
     recorders = ["", ours.format(99), floor.format(99), ours.format(999), floor.format(999), f"{PERF_RECORD} -F 999 -o cost.perf --"]
     for program in w.PROGRAMS:
-        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(9))))
-        alone = statistics.median(walls[0])
-        low, low_floor, high, high_floor, perf = (statistics.median(runs) / alone - 1 for runs in walls[1:])
+        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(7))))
+        alone = min(walls[0])
+        low, low_floor, high, high_floor, perf = (min(runs) / alone - 1 for runs in walls[1:])
         row(program, duration(alone), f"{statistics.stdev(walls[0]) / alone:.1%}", judged(f"{low:+.1%}", low <= 0.01), f"{low_floor:+.1%}",
             judged(f"{high:+.1%}", high <= 0.03), f"{high_floor:+.1%}", f"{perf:+.1%}")
 

@@ -65,7 +65,7 @@ def many_samples(sizes: tuple[int, ...]) -> None:
         profile = f"{program}-{millions}M.profile"
         command = f"scorch resolve -i {record_millions(program, millions)} -o {profile}"
         megabytes = own_memory(command)
-        seconds, samples = run(command).wall, samples_in(profile)
+        seconds, samples = timed(command, 0).wall, samples_in(profile)
         each, table_seconds = seconds / samples, timed(f"scorch report -i {profile}", 0).wall
         row(program, f"{samples:,}", duration(seconds), judged(f"{each * 1e6:.2f} us", each <= 1.2 * per_sample.setdefault(program, each)),
             judged(f"{megabytes:.0f} MB", megabytes < 256 * millions), judged(duration(table_seconds), table_seconds < 0.3 * millions))
