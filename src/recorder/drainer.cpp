@@ -2,9 +2,11 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "scorch/base/byte_cursor.h"
 #include "scorch/base/clock.h"
@@ -24,6 +26,13 @@ void watch(const UniqueFd& poll, const UniqueFd& fd) {
   if (::epoll_ctl(poll.get(), EPOLL_CTL_ADD, fd.get(), &event) != 0) fail_errno("cannot wait for samples");
 }
 
+sigset_t only_sigio() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGIO);
+  return signals;
+}
+
 std::vector<perf::RingReader> readers_of(const std::vector<Ring>& rings) {
   std::vector<perf::RingReader> readers;
   for (const Ring& ring : rings) readers.push_back(ring.reader());
@@ -40,9 +49,12 @@ Drainer::Drainer(const std::vector<Ring>& rings, capture::PerfDecoder& decoder, 
       settings_(std::move(settings)),
       stop_event_(::eventfd(0, EFD_CLOEXEC)),
       merger_(readers_of(rings), decoder) {
+  const sigset_t signals = only_sigio();
+  sample_signal_.reset(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   for (size_t batched = 0; batched < polls_.size(); ++batched) {
     polls_[batched].reset(::epoll_create1(EPOLL_CLOEXEC));
     watch(polls_[batched], stop_event_);
+    if ((batched & kBatchSamples) == 0) watch(polls_[batched], sample_signal_);
     for (const Ring& ring : rings) {
       const size_t kind = ring.kind == RingKind::Steady ? kBatchSamples
                           : ring.kind == RingKind::Bell ? kBatchMappings
@@ -69,6 +81,8 @@ void Drainer::drain_then(const std::function<void(uint64_t horizon_ns)>& job) {
 
 void Drainer::run() {
   request_prompt_wakeups();
+  const sigset_t signals = only_sigio();
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   const auto batch_ms =
       static_cast<int>(std::min(settings_.steady_fill_ns / kBatchesPerFill / 1'000'000, kLongestBatchMs));
   std::array<epoll_event, 64> ready;
@@ -87,10 +101,26 @@ void Drainer::run() {
         return;
       }
     }
+    tend_sample_signal((batched & kBatchSamples) == 0);
     int timeout_ms = batched != 0 ? batch_ms : -1;
     if (!has_bell_ && (batched & kBatchMappings) == 0) timeout_ms = kWithoutBellMs;
     if (left_some) timeout_ms = 0;
     ::epoll_wait(polls_[batched].get(), ready.data(), ready.size(), timeout_ms);
+    if (signalfd_siginfo taken; signal_wanted_ns_)
+      std::ignore = ::read(sample_signal_.get(), &taken, sizeof taken);
+  }
+}
+
+// Any wake-up costs the program a second interrupt for the sample, even if no one is waiting. A signal is the
+// one kind that can be turned off. That takes a call for each event, so it is not done for a short lull.
+void Drainer::tend_sample_signal(bool is_wanted) {
+  constexpr uint64_t kLullNs = 100'000'000;
+  if (!settings_.signal_samples_to) return;
+  if (is_wanted) {
+    if (!std::exchange(signal_wanted_ns_, now_ns())) settings_.signal_samples_to(::gettid());
+  } else if (signal_wanted_ns_ && now_ns() - *signal_wanted_ns_ > kLullNs) {
+    signal_wanted_ns_.reset();
+    settings_.signal_samples_to(0);
   }
 }
 

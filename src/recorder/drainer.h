@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <unordered_map>
 
@@ -22,6 +23,8 @@ class Drainer {
     std::unordered_map<uint64_t, size_t> repeatable_sources;
     Urgency urgency;
     std::function<void(RingKind)> on_overflow;  // called just before the sink hears of a loss
+    // Has each steady sample send SIGIO to that thread, or with 0 to none. Called on the drainer's thread.
+    std::function<void(pid_t thread)> signal_samples_to;
   };
 
   // Borrows the first three, and starts at once.
@@ -49,15 +52,19 @@ class Drainer {
   bool drain(uint64_t horizon_ns);
   bool is_repeat(Bytes record, size_t ring);
   size_t choose_poll(uint64_t now_ns);
+  void tend_sample_signal(bool is_wanted);
 
   const std::vector<Ring>& rings_;
   capture::PerfDecoder& decoder_;
   capture::RecordSink& sink_;
   const Settings settings_;
   UniqueFd stop_event_;
+  UniqueFd sample_signal_;
   // Indexed by the kinds of ring that they leave out, to be read on a timer instead.
   static constexpr size_t kBatchSamples = 1, kBatchMappings = 2;
   std::array<UniqueFd, 4> polls_;
+
+  std::optional<uint64_t> signal_wanted_ns_;  // when last it was; empty while it is off
 
   std::mutex mutex_;  // guards the rest, and the sink
   RingMerger merger_;

@@ -103,6 +103,7 @@ EventDescriptors::~EventDescriptors() = default;
 
 void EventDescriptors::add(UniqueFd fd, size_t source) {
   constexpr size_t kLeastForAShelf = 16;
+  const std::lock_guard lock(mutex_);
   own_.push_back({std::move(fd), source});
   if (own_.back().fd.get() < highest_fd_ || own_.size() < kLeastForAShelf) return;
   shelves_.push_back(std::make_unique<Shelf>(own_));
@@ -112,11 +113,13 @@ void EventDescriptors::add(UniqueFd fd, size_t source) {
 }
 
 void EventDescriptors::for_each(const Visitor& visit) {
+  const std::lock_guard lock(mutex_);
   for (const auto& shelf : shelves_) shelf->for_each(visit);
   for (const Entry& entry : own_) visit(entry.fd.get(), entry.source);
 }
 
 void EventDescriptors::close_source(size_t source) {
+  const std::lock_guard lock(mutex_);
   for (const auto& shelf : shelves_) shelf->close_source(source);
   std::erase_if(shelves_, [](const auto& shelf) { return shelf->is_empty(); });
   std::erase_if(own_, [&](const Entry& entry) { return entry.source == source; });

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "scorch/base/unique_fd.h"
@@ -10,7 +11,7 @@ namespace scorch::recorder {
 
 // Owns the targets' events, of which there is one for each thread, CPU and source. A thousand threads need
 // more than the usual limit of 1,024 descriptors. That limit is on one descriptor table, so the overflow is
-// kept by threads that have tables of their own.
+// kept by threads that have tables of their own. Any thread may use it.
 class EventDescriptors {
  public:
   using Visitor = std::function<void(int fd, size_t source)>;
@@ -30,6 +31,7 @@ class EventDescriptors {
   };
   class Shelf;
 
+  std::mutex mutex_;
   std::vector<Entry> own_;
   std::vector<std::unique_ptr<Shelf>> shelves_;
   int highest_fd_;  // leaves room for everything else that a recording opens

@@ -36,11 +36,13 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     }
     saw_all_of_command_ = command_ != 0 && !options_.starts_paused();
     if (saw_all_of_command_) resume_at(now_ns(), {});
-    drainer_.emplace(rings_, decoder_, static_cast<RecordSink&>(*this),
-                     Drainer::Settings{steady_fill_ns(plan_, rings_), events_->repeatable_sources(),
-                                       std::move(urgency), [this](RingKind kind) {
-                                         if (accountant_ && !holds_samples(kind)) accountant_->lose_track();
-                                       }});
+    const auto on_overflow = [this](RingKind kind) {
+      if (accountant_ && !holds_samples(kind)) accountant_->lose_track();
+    };
+    drainer_.emplace(
+        rings_, decoder_, static_cast<RecordSink&>(*this),
+        Drainer::Settings{steady_fill_ns(plan_, rings_), events_->repeatable_sources(), std::move(urgency),
+                          on_overflow, [this](pid_t thread) { events_->signal_samples_to(thread); }});
     set_paused(options_.starts_paused());
   }
 

@@ -60,7 +60,7 @@ std::vector<Ring> try_to_map(const SamplingPlan& plan, const RingSizes& sizes) {
     const uint64_t size = sizes[index_of(source.ring)];
     perf_event_attr attr = dummy_event();
     attr.watermark = 1;
-    // Steady samples wake the reader themselves, through wakeup_events.
+    // Steady samples wake the reader sooner, by a signal.
     attr.wakeup_watermark = source.ring == RingKind::Bell ? 1 : static_cast<uint32_t>(size / 8);
     for (const int cpu : source.cpus) {
       const auto is_it = [&](const Ring& ring) { return ring.kind == source.ring && ring.cpu == cpu; };

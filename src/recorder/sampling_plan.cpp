@@ -119,8 +119,6 @@ class Planner {
       if (source.cpus.empty()) continue;
       if (fall_back) source.attr.exclude_kernel = source.attr.exclude_hv = 1;
       source.attr.exclude_callchain_kernel = source.attr.exclude_kernel;
-
-      source.attr.wakeup_events = steady ? 1 : 0;
       check_source(source, event.most_precise);
       plan_.sources.push_back(std::move(source));
     }

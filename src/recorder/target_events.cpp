@@ -1,5 +1,6 @@
 #include "target_events.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -120,6 +121,15 @@ void TargetEvents::switch_events(bool tracking, bool enabled) {
 void TargetEvents::enable_tracking() { switch_events(kTracking, true); }
 
 void TargetEvents::enable_sampling(bool enabled) { switch_events(kSampling, enabled); }
+
+void TargetEvents::signal_samples_to(pid_t thread) {
+  const f_owner_ex owner{F_OWNER_TID, thread};
+  descriptors_.for_each([&](int fd, size_t source) {
+    if (sources_[source].ring != RingKind::Steady) return;
+    if (thread != 0) ::fcntl(fd, F_SETOWN_EX, &owner);
+    ::fcntl(fd, F_SETFL, thread != 0 ? O_ASYNC : 0);
+  });
+}
 
 void TargetEvents::close(RingKind kind) { descriptors_.close_source(source_for(kind)); }
 

@@ -23,6 +23,8 @@ class TargetEvents {
 
   void enable_tracking();
   void enable_sampling(bool enabled);
+  // Has each steady sample send SIGIO to one of our threads, or with 0 to none. Any thread may call it.
+  void signal_samples_to(pid_t thread);
 
   // For the bell and the switches. A switch event slows every switch even while it is disabled, and any event
   // slows every fork.
