@@ -212,6 +212,16 @@ TEST(PerfScript, ReadsEveryFormOfFrame) {
   }
 }
 
+TEST(PerfScript, TellsAFramesUsualCallerFromLinesThatAreNearlyIt) {
+  std::string text;
+  for (const char* caller : {"main", "main", "main2", "mai", "maid", "main"})
+    text += formatted("app 1 1.000: 1 cycles:\n\t10 leaf\n\t20 {}\n\t30 root\n\n", caller);
+  const Imported got(text + "stray words\n");
+  EXPECT_THAT(got.stacks(), ElementsAre("root;main;leaf 1", "root;main;leaf 1", "root;main2;leaf 1",
+                                        "root;mai;leaf 1", "root;maid;leaf 1", "root;main;leaf 1"));
+  EXPECT_THAT(got.warnings, ElementsAre(HasSubstr("line 31")));
+}
+
 TEST(PerfScript, ReadsSamplesWithoutStacks) {
   const Imported script(
       "             app  12 1.000001:          5 cycles:            400577 f(int, long)+0x1 (/m)\n"

@@ -29,7 +29,7 @@ struct RecordOptions {
   bool all_cpus = false;
   std::vector<int> cpus;
 
-  std::string events;                         // empty means cycles where they exist, else a clock
+  std::string events;                         // empty means cycles if all can be sampled, else a clock
   perf::ModelEvents* model_events = nullptr;  // borrowed
   uint64_t frequency_hz = 0;                  // 0 means 999 Hz, and every occurrence of a tracepoint
   uint64_t period = 0;                        // replaces the frequency
