@@ -10,6 +10,7 @@ namespace {
 // An exit costs about as much as the process has touched, which stops growing with its CPU time early on.
 constexpr uint64_t kMostExitWeightNs = 10'000'000;
 constexpr uint64_t kSwitchWeightNs = 20'000;
+constexpr uint64_t kLongestSwitchNs = 100'000;  // in a virtual machine on a busy host
 constexpr size_t kMostExitsKept = size_t{1} << 18;
 
 // Readings pay above this many switches a second, plus the cost of reading each thread, plus the harm of
@@ -34,7 +35,7 @@ capture::Switch CpuAccountant::with_middle(capture::Switch change) {
   Thread& thread = found->second;
   const uint64_t left_ns = std::exchange(thread.left_ns, change.out ? change.time_ns : UINT64_MAX);
   if (change.out || left_ns > change.time_ns) return change;
-  const uint64_t middle_ns = std::min({thread.topped_up_ns, change.time_ns - left_ns, kSwitchWeightNs});
+  const uint64_t middle_ns = std::min({thread.topped_up_ns, change.time_ns - left_ns, kLongestSwitchNs});
   thread.topped_up_ns -= middle_ns;
   change.time_ns -= middle_ns;
   return change;
@@ -158,7 +159,7 @@ void CpuAccountant::top_up(const std::vector<Reading>& readings, uint64_t time_n
       continue;
     }
     // The reading of a running thread is up to a scheduler tick old, which must not pass for missed time.
-    const auto most_ns = static_cast<int64_t>(std::exchange(thread.switches, 0) * kSwitchWeightNs);
+    const auto most_ns = static_cast<int64_t>(std::exchange(thread.switches, 0) * kLongestSwitchNs);
     const auto missed_ns =
         static_cast<uint64_t>(std::clamp<int64_t>(beyond_ours_ns - *thread.origin_ns, 0, most_ns));
     thread.unwritten_ns += missed_ns;

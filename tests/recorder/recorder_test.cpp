@@ -154,7 +154,7 @@ TEST_F(Accounting, TopsUpWhatSwitchesMissButNotTheStalenessOfAReading) {
   accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 500);
   accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 600);
   accountant_.flush(700);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 130), Pair(3, 100 + 20'000)));
+  EXPECT_THAT(used_, ElementsAre(Pair(1, 130), Pair(3, 100 + 100'000)));
 }
 
 TEST(Proc, ReadsAwkwardNamesAndPaths) {
