@@ -3,7 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "proc.h"
-#include "rings.h"
+#include "rings/rings.h"
 #include "scorch/base/suggestion.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/kernel_symbols.h"

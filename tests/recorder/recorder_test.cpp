@@ -7,8 +7,8 @@
 #include "cpu_accountant.h"
 #include "fake_ring.h"
 #include "proc.h"
-#include "ring_merger.h"
-#include "rings.h"
+#include "rings/ring_merger.h"
+#include "rings/rings.h"
 #include "scorch/recorder/diagnosis.h"
 #include "scorch/recorder/live_state.h"
 

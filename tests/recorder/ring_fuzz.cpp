@@ -2,7 +2,7 @@
 
 #include "cpu_accountant.h"
 #include "fake_ring.h"
-#include "ring_merger.h"
+#include "rings/ring_merger.h"
 #include "sampled_event.h"
 #include "scorch/recorder/live_state.h"
 

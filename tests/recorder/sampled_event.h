@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sampling_plan.h"
+#include "rings/sampling_plan.h"
 
 namespace scorch::test {
 

@@ -1,12 +1,12 @@
 #include <unordered_set>
 
 #include "cpu_accountant.h"
-#include "drainer.h"
 #include "proc.h"
+#include "rings/drainer.h"
 #include "scorch/base/clock.h"
 #include "scorch/counters/run_totals.h"
 
-#include "target_events.h"
+#include "rings/target_events.h"
 
 namespace scorch::recorder {
 namespace {
