@@ -70,6 +70,7 @@ void SamplingFlags::declare(Options& options) {
         "dwarf[,BYTES] copies the stack (default: 65528 bytes); fp follows frame pointers"},
        {"-m,--mmap-pages", &ring_size_, "SIZE",
         "Each CPU's sample ring, in pages or as 512K, 8M (default: by rate)"},
+       {"--sampler", &sampler_, "NAME", "bpf, perf or ptrace (default: the first that works)"},
        {"-g", &ignored_, "", "Accepted as in perf: stacks are always taken"},
        {"-z,--compression-level", &ignored_, "", "Accepted as in perf: captures are always compressed"}});
 }
@@ -79,6 +80,7 @@ recorder::RecordOptions SamplingFlags::parse(const std::vector<std::string>& pro
       .command = program, .events = comma_joined(events_), .off_cpu = off_cpu_, .idle = idle_};
   if (!events_.empty() && trim(options.events).empty())
     throw UsageError("-e needs an event\nsee: scorch list");
+  if (sampler_) options.sampler = lower_case(*sampler_);
   parse_targets(options);
   parse_rate(options);
   if (call_graph_) parse_call_graph(options);

@@ -18,7 +18,7 @@ class SamplingFlags {
   void parse_call_graph(recorder::RecordOptions& options) const;
 
   std::vector<std::string> events_, pids_, tids_;
-  std::optional<std::string> frequency_, cpus_, call_graph_, ring_size_, delay_;
+  std::optional<std::string> frequency_, cpus_, call_graph_, ring_size_, delay_, sampler_;
   std::optional<uint64_t> period_;
   std::optional<double> duration_;
   bool all_cpus_ = false, off_cpu_ = false, idle_ = false, ignored_ = false;

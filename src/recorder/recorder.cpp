@@ -53,7 +53,8 @@ class Recorder::State final : private capture::RecordSink {
         options_(std::move(options)),
         command_(options_.is_attached() || options_.is_cpu_wide() ? 0 : workload.child()->pid()) {
     workload.accept_pause_signals();
-    make_sampler();
+    sampler_ = make_sampler({options_, workload, command_});
+    summary_ = sampler_->summary();
     open_totals();
     blind_spots_.emplace(summary_);
     for (const std::string& note : summary_.notes) {
@@ -96,17 +97,6 @@ class Recorder::State final : private capture::RecordSink {
   Workload workload;
 
  private:
-  void make_sampler() {
-    try {
-      sampler_ = make_perf_sampler(options_, command_);
-      summary_ = sampler_->summary();
-    } catch (const NoPerfEvents& refusal) {
-      if (command_ == 0) throw;
-      sampler_ = make_ptrace_sampler(options_, workload, refusal);
-      summary_ = sampler_->summary();
-    }
-  }
-
   // The counters of many threads can take every descriptor, and the recording has more need of the last few.
   void open_totals() {
     constexpr size_t kKeptFree = 160;
@@ -129,7 +119,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, {hooks.wants_prompt_samples, [this] { return pins.expects_new_files(); }});
+    sampler_->start(*this, {hooks.wants_prompt_samples, [this] { return pins.expects_new_files(); }}, {});
     totals_->start();
     workload.start();
     started_ = true;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "record_source.h"
 #include "scorch/capture/records.h"
 #include "scorch/recorder/diagnosis.h"
 #include "scorch/recorder/recorder.h"
@@ -34,7 +35,8 @@ class Sampler {
   virtual const SamplingSummary& summary() const = 0;
 
   // Describes the tasks that already run, and starts writing to the sink, which it borrows until stop().
-  virtual void start(capture::RecordSink& sink, Urgency urgency) = 0;
+  // The records of `others`, which it borrows too, are merged with its own by time.
+  virtual void start(capture::RecordSink& sink, Urgency urgency, std::vector<RecordSource*> others) = 0;
   virtual void set_paused(bool paused) = 0;
   // Runs `job` while the sampler leaves the sink alone. Every record and all CPU time up to the time given
   // has been written by then. Rethrows what the sink threw on the sampler's thread.
@@ -47,20 +49,35 @@ class Sampler {
   virtual void settle(const rusage& /*usage*/) {}
 };
 
-// perf_event_open is refused outright, as opposed to one event or target.
-class NoPerfEvents : public Error {
+// This sampler cannot work here, though the next one may. Any other Error ends the search.
+class SamplerUnavailable : public Error {
  public:
-  explicit NoPerfEvents(const Refusal& refusal) : Error(explain(refusal)), refusal(refusal) {}
+  using Error::Error;
+};
+
+// perf_event_open is refused outright, as opposed to one event or target.
+class NoPerfEvents : public SamplerUnavailable {
+ public:
+  explicit NoPerfEvents(const Refusal& refusal) : SamplerUnavailable(explain(refusal)), refusal(refusal) {}
 
   Refusal refusal;
 };
 
-// `command` is the held command's pid, when it is the target, and else 0.
-std::unique_ptr<Sampler> make_perf_sampler(const RecordOptions& options, pid_t command);
-// The fallback for a held command. Throws Error if it cannot do what the options ask, or ptrace is refused
-// too.
-std::unique_ptr<Sampler> make_ptrace_sampler(const RecordOptions& options, Workload& workload,
-                                             const NoPerfEvents& refusal);
+// The sampler borrows the options and the workload.
+struct SamplerRequest {
+  const RecordOptions& options;
+  Workload& workload;
+  pid_t command = 0;                    // the held command's pid when it is the target, and else 0
+  std::optional<Refusal> perf_refusal;  // set if an earlier sampler found perf events refused
+};
+
+// The sampler that the options name, or else the first that works. Throws Error with the cause.
+std::unique_ptr<Sampler> make_sampler(SamplerRequest request);
+// In the order in which they are tried.
+std::vector<std::string> sampler_names();
+
+std::unique_ptr<Sampler> make_perf_sampler(const SamplerRequest& request);
+std::unique_ptr<Sampler> make_ptrace_sampler(const SamplerRequest& request);
 
 // Asks that the calling thread run soon after it wakes, even when every CPU is busy.
 void request_prompt_wakeups();

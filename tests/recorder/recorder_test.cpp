@@ -4,13 +4,15 @@
 #include <map>
 
 #include "blind_spots.h"
-#include "cpu_accountant.h"
 #include "fake_ring.h"
+#include "perf/cpu_accountant.h"
 #include "proc.h"
-#include "rings/ring_merger.h"
+#include "queued_source.h"
+#include "rings/ring_source.h"
 #include "rings/rings.h"
 #include "scorch/recorder/diagnosis.h"
 #include "scorch/recorder/live_state.h"
+#include "source_merger.h"
 
 namespace scorch::recorder {
 namespace {
@@ -53,29 +55,37 @@ TEST(RingReader, RecoversFromARecordOfImpossibleSize) {
   }
 }
 
-TEST(RingMerger, OrdersByTimeAndLeavesWhatIsPastTheHorizonForOneCall) {
+TEST(SourceMerger, OrdersByTimeAndLeavesWhatIsPastTheHorizonForOneCall) {
+  struct Times : RecordSink {
+    void write(const Record& record) override { seen.push_back(std::get<Sample>(record).time_ns); }
+    std::vector<uint64_t> seen;
+  } times;
   PerfDecoder decoder;
   decoder.add_attr({.sample_type = PERF_SAMPLE_TIME}, 0);
+  const auto decode = [&](Bytes record, RecordSink& sink) { decoder.decode(record, sink); };
   FakeRing first(256), second(256);
-  RingMerger merger({first.reader(), second.reader()}, decoder);
+  RingSource from_first(first.reader(), -1, decoder, decode),
+      from_second(second.reader(), -1, decoder, decode);
+  QueuedSource queue;
+  SourceMerger merger({&from_first, &from_second, &queue});
   for (const uint64_t time : {10, 40, 90}) first.append(ring_record(PERF_RECORD_SAMPLE, {time}));
   for (const uint64_t time : {20, 30, 50}) second.append(ring_record(PERF_RECORD_SAMPLE, {time}));
-  std::vector<uint64_t> times;
-  const auto collect = [&](Bytes record, size_t) { times.push_back(decoder.time_of(record)); };
-  EXPECT_TRUE(merger.drain(50, collect));
-  EXPECT_THAT(times, ElementsAre(10, 20, 30, 40, 50));
-  EXPECT_FALSE(merger.drain(51, collect));
-  EXPECT_EQ(times.back(), 90U);
+  for (const uint64_t time : {25, 80}) queue.write(Sample{.time_ns = time});
+  EXPECT_TRUE(merger.drain(50, times));
+  EXPECT_THAT(times.seen, ElementsAre(10, 20, 25, 30, 40, 50));
+  times.seen.clear();
+  EXPECT_FALSE(merger.drain(51, times));
+  EXPECT_THAT(times.seen, ElementsAre(80, 90));
 }
 
 TEST(Rings, ShrinkToTheLockAllowance) {
   if (::getpagesize() != 4096) GTEST_SKIP() << "the figures are for 4 KB pages";
   constexpr uint64_t kKb = 1024;
-  const RingSizes wanted{512 * kKb, 4 * kKb, 512 * kKb, 8192 * kKb, 0};
+  const RingSizes wanted{512 * kKb, 512 * kKb, 8192 * kKb, 0};
   EXPECT_EQ(shrink_to_fit(wanted, UINT64_MAX), wanted);
-  EXPECT_THAT(shrink_to_fit(wanted, 4620 * kKb), ElementsAre(128 * kKb, 4 * kKb, 256 * kKb, 4096 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 652 * kKb), ElementsAre(32 * kKb, 4 * kKb, 32 * kKb, 512 * kKb, 0));
-  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 4 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 4612 * kKb), ElementsAre(128 * kKb, 256 * kKb, 4096 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 644 * kKb), ElementsAre(32 * kKb, 32 * kKb, 512 * kKb, 0));
+  EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 0));
 }
 
 class Accounting : public testing::Test, private RecordSink {

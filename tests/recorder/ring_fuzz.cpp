@@ -1,10 +1,11 @@
 // The input is the content of two rings, after a byte that says where in them it starts.
 
-#include "cpu_accountant.h"
 #include "fake_ring.h"
-#include "rings/ring_merger.h"
+#include "perf/cpu_accountant.h"
+#include "rings/ring_source.h"
 #include "sampled_event.h"
 #include "scorch/recorder/live_state.h"
+#include "source_merger.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace scorch;
@@ -14,7 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   test::FakeRing whole(kRingBytes, kRingBytes - data[0]), half(kRingBytes);
   capture::PerfDecoder decoder;
   decoder.add_attr(test::sampled_event(), 0);
-  recorder::RingMerger merger({whole.reader(), half.reader()}, decoder);
+  const auto decode = [&](Bytes record, capture::RecordSink& sink) { decoder.decode(record, sink); };
+  recorder::RingSource first(whole.reader(), -1, decoder, decode), second(half.reader(), -1, decoder, decode);
+  recorder::SourceMerger merger({&first, &second});
   whole.append(content);
   half.append(content.substr(content.size() / 2));
 
@@ -22,7 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   recorder::CpuAccountant accountant(live, {.keep_switches = true});
   accountant.resume(1, {});
   try {
-    while (merger.drain(1000, [&](Bytes record, size_t) { decoder.decode(record, accountant); })) {
+    while (merger.drain(1000, accountant)) {
     }
   } catch (const Error&) {
     return 0;

@@ -39,6 +39,8 @@ struct RecordOptions {
   bool off_cpu = false;
   bool idle = false;  // keep samples of idle CPUs
 
+  std::string sampler;  // empty means the first that works
+
   uint64_t delay_ns = 0;
   bool start_paused = false;
   uint64_t duration_ns = 0;  // counted from the end of the delay; 0 means no limit
@@ -47,6 +49,7 @@ struct RecordOptions {
   std::function<void(const std::string&)> announce;
 
   bool is_attached() const { return !pids.empty() || !tids.empty(); }
+  bool is_threads_only() const { return pids.empty() && !tids.empty(); }
   bool is_cpu_wide() const { return !is_attached() && (all_cpus || !cpus.empty()); }
   bool starts_paused() const { return start_paused || delay_ns != 0; }
   uint64_t frequency_or_default() const { return frequency_hz != 0 ? frequency_hz : 999; }

@@ -43,16 +43,18 @@ bool asks_only_for_time(const RecordOptions& options) {
 // SIGCHLD with sigtimedwait, so the other threads, which inherit our mask, must have it blocked.
 class PtraceSampler final : public Sampler {
  public:
-  PtraceSampler(const RecordOptions& options, Workload& workload, const NoPerfEvents& denial)
+  PtraceSampler(const RecordOptions& options, Workload& workload, const std::optional<Refusal>& refusal)
       : options_(options), workload_(workload), command_(workload.child()->pid()) {
     const uint64_t asked_ns =
         options.period != 0 ? options.period : kNsPerSecond / options.frequency_or_default();
     period_ns_ = std::max(asked_ns, kNsPerSecond / kMaxPtraceHz);
     summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1)}};
-    const std::string reason = cause_and_remedy(denial.refusal, Privileges::of_this_process());
-    const auto lines = split(reason, '\n');
-    summary_.notes = {
-        formatted("sampling with ptrace, because {}; for less overhead, {}", lines.front(), lines.back())};
+    if (refusal) {
+      const std::string reason = cause_and_remedy(*refusal, Privileges::of_this_process());
+      const auto lines = split(reason, '\n');
+      summary_.notes = {
+          formatted("sampling with ptrace, because {}; for less overhead, {}", lines.front(), lines.back())};
+    }
     if (period_ns_ != asked_ns)
       summary_.notes.push_back(
           formatted("the rate is clamped to {} Hz, the maximum with ptrace", kMaxPtraceHz));
@@ -65,8 +67,9 @@ class PtraceSampler final : public Sampler {
     workload.delegate_reaping([this] { hand_over_exit(); });
     if (const int error = outcome.get(); error != 0) {
       end_tracing();
-      fail("{}\nthe fallback fails too: {}", denial.what(),
-           ptrace_problem(error, Privileges::of_this_process()));
+      const std::string problem = ptrace_problem(error, Privileges::of_this_process());
+      if (!refusal) throw SamplerUnavailable(problem);
+      fail("{}\nthe fallback fails too: {}", explain(*refusal), problem);
     }
   }
 
@@ -74,7 +77,7 @@ class PtraceSampler final : public Sampler {
 
   const SamplingSummary& summary() const override { return summary_; }
 
-  void start(capture::RecordSink& sink, Urgency) override {
+  void start(capture::RecordSink& sink, Urgency, std::vector<RecordSource*>) override {
     const std::lock_guard lock(mutex_);
     tracees_.emplace(command_, Tracees::Settings{period_ns_, options_.stack_bytes, options_.off_cpu}, sink);
     tracees_->set_paused(options_.starts_paused(), now_ns());
@@ -196,11 +199,14 @@ class PtraceSampler final : public Sampler {
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_ptrace_sampler(const RecordOptions& options, Workload& workload,
-                                             const NoPerfEvents& refusal) {
-  if (!asks_only_for_time(options))
-    fail("{}\nor leave out -e, to sample CPU time with ptrace", refusal.what());
-  return std::make_unique<PtraceSampler>(options, workload, refusal);
+std::unique_ptr<Sampler> make_ptrace_sampler(const SamplerRequest& request) {
+  if (request.command == 0)
+    throw SamplerUnavailable("it samples only a command that it starts\nleave out -p, -t, -a and -C");
+  if (!asks_only_for_time(request.options)) {
+    if (!request.perf_refusal) throw SamplerUnavailable("it samples only CPU time\nleave out -e");
+    fail("{}\nor leave out -e, to sample CPU time with ptrace", explain(*request.perf_refusal));
+  }
+  return std::make_unique<PtraceSampler>(request.options, request.workload, request.perf_refusal);
 }
 
 }  // namespace scorch::recorder

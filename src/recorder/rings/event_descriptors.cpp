@@ -21,7 +21,7 @@ namespace scorch::recorder {
 class EventDescriptors::Shelf {
  public:
   explicit Shelf(const std::vector<Entry>& entries) : thread_(signal_free_thread([this] { serve(); })) {
-    for (const Entry& entry : entries) entries_.emplace_back(entry.fd.get(), entry.source);
+    for (const Entry& entry : entries) entries_.emplace_back(entry.fd.get(), entry.label);
     run([this] {
       // Container filters refuse unshare, and kernels before 5.9 lack close_range.
       has_own_table_ = ::syscall(SYS_close_range, UINT_MAX, UINT_MAX, CLOSE_RANGE_UNSHARE) == 0 ||
@@ -39,7 +39,7 @@ class EventDescriptors::Shelf {
 
   void for_each(const Visitor& visit) {
     run([&] {
-      for (const auto& [fd, source] : entries_) visit(fd, source);
+      for (const auto& [fd, label] : entries_) visit(fd, label);
     });
   }
 
@@ -48,8 +48,8 @@ class EventDescriptors::Shelf {
   void close_source(size_t source) {
     run([&] {
       std::erase_if(entries_, [&](const auto& entry) {
-        if (entry.second == source) ::close(entry.first);
-        return entry.second == source;
+        if (entry.second.source == source) ::close(entry.first);
+        return entry.second.source == source;
       });
     });
   }
@@ -64,7 +64,8 @@ class EventDescriptors::Shelf {
 
   // The copies would keep files and pipes open after the rest of the process has closed them.
   void close_all_others() {
-    std::sort(entries_.begin(), entries_.end());
+    std::sort(entries_.begin(), entries_.end(),
+              [](const auto& a, const auto& b) { return a.first < b.first; });
     auto kept = entries_.begin();
     for (int fd = 0; kept != entries_.end(); ++fd) {
       if (fd == kept->first) {
@@ -84,7 +85,7 @@ class EventDescriptors::Shelf {
     }
   }
 
-  std::vector<std::pair<int, size_t>> entries_;
+  std::vector<std::pair<int, Label>> entries_;
   bool has_own_table_ = false;
   bool done_ = false;
   std::mutex mutex_;
@@ -101,10 +102,10 @@ EventDescriptors::EventDescriptors() {
 
 EventDescriptors::~EventDescriptors() = default;
 
-void EventDescriptors::add(UniqueFd fd, size_t source) {
+void EventDescriptors::add(UniqueFd fd, Label label) {
   constexpr size_t kLeastForAShelf = 16;
   const std::lock_guard lock(mutex_);
-  own_.push_back({std::move(fd), source});
+  own_.push_back({std::move(fd), label});
   if (own_.back().fd.get() < highest_fd_ || own_.size() < kLeastForAShelf) return;
   shelves_.push_back(std::make_unique<Shelf>(own_));
   if (!shelves_.back()->has_own_table())
@@ -115,14 +116,14 @@ void EventDescriptors::add(UniqueFd fd, size_t source) {
 void EventDescriptors::for_each(const Visitor& visit) {
   const std::lock_guard lock(mutex_);
   for (const auto& shelf : shelves_) shelf->for_each(visit);
-  for (const Entry& entry : own_) visit(entry.fd.get(), entry.source);
+  for (const Entry& entry : own_) visit(entry.fd.get(), entry.label);
 }
 
 void EventDescriptors::close_source(size_t source) {
   const std::lock_guard lock(mutex_);
   for (const auto& shelf : shelves_) shelf->close_source(source);
   std::erase_if(shelves_, [](const auto& shelf) { return shelf->is_empty(); });
-  std::erase_if(own_, [&](const Entry& entry) { return entry.source == source; });
+  std::erase_if(own_, [&](const Entry& entry) { return entry.label.source == source; });
 }
 
 }  // namespace scorch::recorder

@@ -14,12 +14,16 @@ namespace scorch::recorder {
 // kept by threads that have tables of their own. Any thread may use it.
 class EventDescriptors {
  public:
-  using Visitor = std::function<void(int fd, size_t source)>;
+  struct Label {
+    size_t source;  // index into the plan's sources
+    int cpu;
+  };
+  using Visitor = std::function<void(int fd, Label)>;
 
   EventDescriptors();
   ~EventDescriptors();
 
-  void add(UniqueFd fd, size_t source);
+  void add(UniqueFd fd, Label label);
   // The visitor may be called on another thread, though never on two at once. It must not throw.
   void for_each(const Visitor& visit);
   void close_source(size_t source);
@@ -27,7 +31,7 @@ class EventDescriptors {
  private:
   struct Entry {
     UniqueFd fd;
-    size_t source;
+    Label label;
   };
   class Shelf;
 

@@ -40,7 +40,7 @@ RingSizes wanted_sizes(const SamplingPlan& plan, uint64_t asked_bytes, size_t cp
   const uint64_t steady =
       std::clamp(std::bit_ceil(steady_bytes_per_second(plan) / kFillsPerSecond), kLeastSampleBytes, most);
   const uint64_t asked = std::bit_ceil(std::max(asked_bytes, page_bytes()));
-  const RingSizes by_kind{kTrackingBytes, page_bytes(), kSwitchesBytes, asked_bytes != 0 ? asked : steady,
+  const RingSizes by_kind{kTrackingBytes, kSwitchesBytes, asked_bytes != 0 ? asked : steady,
                           asked_bytes != 0 ? asked : most};
   RingSizes sizes{};
   for (const Source& source : plan.sources) sizes[index_of(source.ring)] = by_kind[index_of(source.ring)];
@@ -60,8 +60,7 @@ std::vector<Ring> try_to_map(const SamplingPlan& plan, const RingSizes& sizes) {
     const uint64_t size = sizes[index_of(source.ring)];
     perf_event_attr attr = dummy_event();
     attr.watermark = 1;
-    // Steady samples wake the reader sooner, by a signal.
-    attr.wakeup_watermark = source.ring == RingKind::Bell ? 1 : static_cast<uint32_t>(size / 8);
+    attr.wakeup_watermark = static_cast<uint32_t>(size / 4);
     for (const int cpu : source.cpus) {
       const auto is_it = [&](const Ring& ring) { return ring.kind == source.ring && ring.cpu == cpu; };
       if (std::any_of(rings.begin(), rings.end(), is_it)) continue;
@@ -132,14 +131,6 @@ std::vector<Ring> map_rings(SamplingPlan& plan, uint64_t asked_bytes) {
     fit_stacks_to_ring(plan, kind, size);
   }
   return rings;
-}
-
-uint64_t steady_fill_ns(const SamplingPlan& plan, const std::vector<Ring>& rings) {
-  for (const Ring& ring : rings) {
-    if (ring.kind == RingKind::Steady)
-      return ring.region.bytes().size() * kNsPerSecond / steady_bytes_per_second(plan);
-  }
-  return 0;
 }
 
 }  // namespace scorch::recorder

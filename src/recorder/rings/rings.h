@@ -33,7 +33,4 @@ uint64_t ring_allowance(size_t cpus);
 // `asked_bytes` is 0 to choose from the rate.
 std::vector<Ring> map_rings(SamplingPlan& plan, uint64_t asked_bytes);
 
-// How long the steady rings take to fill on a busy CPU; 0 if there are none.
-uint64_t steady_fill_ns(const SamplingPlan& plan, const std::vector<Ring>& rings);
-
 }  // namespace scorch::recorder

@@ -69,11 +69,6 @@ class Planner {
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
     // A task that is sampled on one CPU may have mapped its code on any.
     plan_.sources.push_back({.attr = attr, .name = "the target", .cpus = online_});
-    // A wake-up costs the program an interrupt whether or not anyone waits, and a ring's wake-ups cannot be
-    // turned off. So they come from a second event, which can be closed.
-    perf_event_attr bell = base_;
-    bell.mmap = 1;
-    plan_.sources.push_back({.attr = bell, .name = "the target", .ring = RingKind::Bell, .cpus = online_});
   }
 
   void add_default_event() {

@@ -14,14 +14,13 @@ namespace scorch::recorder {
 // then loses nothing from another.
 enum class RingKind : uint8_t {
   Tracking,  // mappings, names, forks and exits
-  Bell,      // the same again, only to wake the reader for each
   Switches,
   Steady,  // samples at a known rate
   Bursty,  // samples of events that can come by the thousand in a millisecond
 };
-inline constexpr size_t kRingKinds = 5;
+inline constexpr size_t kRingKinds = 4;
 
-constexpr bool tracks_tasks(RingKind kind) { return kind <= RingKind::Bell; }
+constexpr bool tracks_tasks(RingKind kind) { return kind == RingKind::Tracking; }
 constexpr bool holds_samples(RingKind kind) { return kind >= RingKind::Steady; }
 
 // All but the segment registers on x86-64; x0 to x30, sp and pc on aarch64.

@@ -90,7 +90,7 @@ void TargetEvents::open(size_t source, pid_t thread, bool inherit, Start start) 
     }
     // All but samples share one layout, so the decoder need not know the others' ids.
     if (planned.role != capture::EventRole::Tracking) source_by_id_[id] = source;
-    descriptors_.add(std::move(fd), source);
+    descriptors_.add(std::move(fd), {source, cpu});
   }
 }
 
@@ -111,8 +111,8 @@ void TargetEvents::switch_events(bool tracking, bool enabled) {
   constexpr useconds_t kForkMicroseconds = 500;
   for (int pass = 0; pass < 2; ++pass) {
     if (pass > 0) ::usleep(kForkMicroseconds);
-    descriptors_.for_each([&](int fd, size_t source) {
-      if (tracks_tasks(sources_[source].ring) == tracking)
+    descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
+      if (tracks_tasks(sources_[label.source].ring) == tracking)
         ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     });
   }
@@ -122,10 +122,10 @@ void TargetEvents::enable_tracking() { switch_events(kTracking, true); }
 
 void TargetEvents::enable_sampling(bool enabled) { switch_events(kSampling, enabled); }
 
-void TargetEvents::signal_samples_to(pid_t thread) {
+void TargetEvents::signal_samples_to(int cpu, pid_t thread) {
   const f_owner_ex owner{F_OWNER_TID, thread};
-  descriptors_.for_each([&](int fd, size_t source) {
-    if (sources_[source].ring != RingKind::Steady) return;
+  descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
+    if (label.cpu != cpu || sources_[label.source].ring != RingKind::Steady) return;
     if (thread != 0) ::fcntl(fd, F_SETOWN_EX, &owner);
     ::fcntl(fd, F_SETFL, thread != 0 ? O_ASYNC : 0);
   });
@@ -146,8 +146,8 @@ bool TargetEvents::reopen(RingKind kind, const ThreadLister& list_threads, bool 
 
 uint64_t TargetEvents::lost_records(const std::array<bool, kRingKinds>& chosen) {
   uint64_t total = 0;
-  descriptors_.for_each([&](int fd, size_t source) {
-    if (!chosen[static_cast<size_t>(sources_[source].ring)]) return;
+  descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
+    if (!chosen[static_cast<size_t>(sources_[label.source].ring)]) return;
     struct {
       uint64_t value, lost;
     } counts{};

@@ -16,17 +16,19 @@ class TargetEvents {
  public:
   using ThreadLister = std::function<std::vector<capture::Task>()>;
 
-  // `command` is as for make_perf_sampler. Borrows the plan and the rings, and tells the decoder of every
+  // `command` is as in SamplerRequest. Borrows the plan and the rings, and tells the decoder of every
   // event. Throws Error.
   TargetEvents(const RecordOptions& options, pid_t command, const SamplingPlan& plan,
                const std::vector<Ring>& rings, capture::PerfDecoder& decoder);
 
   void enable_tracking();
   void enable_sampling(bool enabled);
-  // Has each steady sample send SIGIO to one of our threads, or with 0 to none. Any thread may call it.
-  void signal_samples_to(pid_t thread);
+  // Has each steady sample on that CPU send SIGIO to one of our threads, or with 0 to none. Any thread may
+  // call it.
+  void signal_samples_to(int cpu, pid_t thread);
+  void for_each(const EventDescriptors::Visitor& visit) { descriptors_.for_each(visit); }
 
-  // For the bell and the switches. A switch event slows every switch even while it is disabled, and any event
+  // A switch event slows every switch even while it is disabled, and any event
   // slows every fork.
   void close(RingKind kind);
   // Opens them enabled. False, with none open, if the kernel refuses.

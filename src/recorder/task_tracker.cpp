@@ -1,0 +1,69 @@
+#include "task_tracker.h"
+
+#include <set>
+
+#include "proc.h"
+#include "scorch/base/clock.h"
+
+namespace scorch::recorder {
+
+void TaskTracker::write(const capture::Record& record) {
+  if (const auto* sample = std::get_if<capture::Sample>(&record)) {
+    // Tasks outside our pid namespace have id 0 too, but they have a user context.
+    const bool idle = sample->task.tid == 0 && sample->registers == nullptr && sample->user_chain.empty();
+    if (paused_ || (idle && !options_.idle) || (sample->blocking && !can_wait(sample->task))) return;
+  } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
+    if (paused_ || !can_wait(change->task)) return;
+    if (options_.off_cpu && change->out) {
+      waiting_[change->task.tid] = change->task.pid;
+    } else {
+      waiting_.erase(change->task.tid);
+    }
+  } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
+    waiting_.erase(exit->task.tid);
+    descendants_.erase(exit->task.tid);
+  } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
+    if (!options_.is_cpu_wide() && fork->task.pid != fork->parent.pid) descendants_.insert(fork->task.pid);
+  }
+  next_.write(record);
+}
+
+void TaskTracker::describe_running(capture::RecordSink& sink) const {
+  std::set<pid_t> processes;
+  if (options_.is_cpu_wide()) {
+    for (const pid_t pid : all_processes()) processes.insert(pid);
+  }
+  for (const auto* ids : {&options_.pids, &options_.tids}) {
+    for (const pid_t id : *ids) processes.insert(process_of(id));
+  }
+  for (const pid_t pid : processes) describe_process(pid, now_ns(), sink);
+}
+
+std::vector<capture::Task> TaskTracker::sampled_threads() const {
+  std::vector<capture::Task> threads;
+  for (const pid_t tid : options_.tids) threads.push_back({process_of(tid), tid});
+  if (options_.is_threads_only() || !options_.cpus.empty()) return threads;
+  std::vector<pid_t> processes = options_.is_cpu_wide() ? all_processes() : std::vector<pid_t>{};
+  if (command_ != 0) processes.push_back(command_);
+  for (const pid_t id : options_.pids) processes.push_back(process_of(id));
+  processes.insert(processes.end(), descendants_.begin(), descendants_.end());
+  for (const capture::Task task : tasks_of(processes)) threads.push_back(task);
+  return threads;
+}
+
+void TaskTracker::resume(uint64_t time_ns, const std::vector<capture::Task>& threads) {
+  paused_ = false;
+  if (!options_.off_cpu) return;
+  for (const capture::Task task : threads) {
+    const auto stat = read_task_stat(task.pid, task.tid);
+    if (stat && stat->state != 'R' && !stat->is_dead()) write(capture::Switch{time_ns, task, true});
+  }
+}
+
+void TaskTracker::pause(uint64_t time_ns) {
+  for (const auto& [tid, pid] : std::exchange(waiting_, {}))
+    next_.write(capture::Switch{time_ns, {pid, tid}});
+  paused_ = true;
+}
+
+}  // namespace scorch::recorder
