@@ -13,6 +13,9 @@
 #include "scorch/capture/records.h"
 #include "scorch/recorder/child_process.h"
 
+namespace scorch::capture {
+class StackRequests;
+}
 namespace scorch::perf {
 class ModelEvents;
 }
@@ -35,7 +38,8 @@ struct RecordOptions {
   uint64_t period = 0;                        // replaces the frequency
   bool frame_pointers = false;                // the kernel walks them, and no stack is copied
   uint32_t stack_bytes = kMaxStackBytes;
-  uint64_t ring_bytes = 0;  // for each CPU; 0 means chosen from the rate
+  uint64_t ring_bytes = 0;                           // for each CPU; 0 means chosen from the rate
+  capture::StackRequests* stack_requests = nullptr;  // borrowed, from the sink's live unwinder
   bool off_cpu = false;
   bool idle = false;  // keep samples of idle CPUs
 

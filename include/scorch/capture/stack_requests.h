@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "scorch/capture/records.h"
+
+namespace scorch::capture {
+
+// Reads Sample::runtime_state from a thread that is not running. One thread uses it at a time.
+class StateReader {
+ public:
+  virtual ~StateReader() = default;
+  // Valid until the next call. Empty if there is nothing to read.
+  virtual Bytes read(Task task) = 0;
+  // What read() last gave will not reach the unwinder.
+  virtual void discard_last() = 0;
+};
+
+// What the live unwinder asks of a sampler, for the processes whose samples need more than the kernel's copy
+// of the stack. Any thread may use it.
+class StackRequests {
+ public:
+  struct Request {
+    uint64_t stack_bytes = 0;  // how far to read a stack whose end is not known; 0 if copies have sufficed
+    bool runtime_state = false;
+
+    explicit operator bool() const { return stack_bytes != 0 || runtime_state; }
+  };
+
+  // Set before recording starts. Each thread that takes samples makes a reader of its own.
+  std::function<std::unique_ptr<StateReader>()> make_state_reader;
+
+  // A walk ran off the end of a copy of this size.
+  void fell_short(int32_t pid, uint64_t copied_bytes);
+  void has_interpreter(int32_t pid);
+  // A forked process starts with its parent's request.
+  void inherit(int32_t pid, int32_t parent);
+  // The process has ended, or runs another program.
+  void forget(int32_t pid);
+
+  Request of(int32_t pid) const;
+  // Calls `listener` now, and whenever there come to be some requests or none. Null stops the calls.
+  void listen(std::function<void(bool any)> listener);
+
+ private:
+  void change(int32_t pid, const std::function<void(Request&)>& edit);
+
+  std::mutex changing_;  // guards listener_, and keeps its calls in order
+  std::function<void(bool)> listener_;
+  mutable std::mutex mutex_;  // guards requests_, and is never held for long
+  std::unordered_map<int32_t, Request> requests_;
+};
+
+}  // namespace scorch::capture

@@ -1,0 +1,49 @@
+#include "scorch/capture/stack_requests.h"
+
+#include <algorithm>
+
+namespace scorch::capture {
+
+void StackRequests::fell_short(int32_t pid, uint64_t copied_bytes) {
+  const uint64_t wanted = 4 * std::max<uint64_t>(copied_bytes, 64 << 10);
+  if (of(pid).stack_bytes >= wanted) return;
+  change(pid, [&](Request& request) { request.stack_bytes = std::max(request.stack_bytes, wanted); });
+}
+
+void StackRequests::has_interpreter(int32_t pid) {
+  change(pid, [](Request& request) { request.runtime_state = true; });
+}
+
+void StackRequests::inherit(int32_t pid, int32_t parent) {
+  change(pid, [inherited = of(parent)](Request& request) { request = inherited; });
+}
+
+void StackRequests::forget(int32_t pid) {
+  change(pid, [](Request& request) { request = {}; });
+}
+
+StackRequests::Request StackRequests::of(int32_t pid) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = requests_.find(pid);
+  return found != requests_.end() ? found->second : Request{};
+}
+
+void StackRequests::listen(std::function<void(bool)> listener) {
+  const std::lock_guard lock(changing_);
+  listener_ = std::move(listener);
+  if (listener_) listener_(!requests_.empty());
+}
+
+void StackRequests::change(int32_t pid, const std::function<void(Request&)>& edit) {
+  const std::lock_guard changing(changing_);
+  const bool had_any = !requests_.empty();
+  {
+    const std::lock_guard lock(mutex_);
+    Request& request = requests_[pid];
+    edit(request);
+    if (!request) requests_.erase(pid);
+  }
+  if (listener_ && had_any == requests_.empty()) listener_(!had_any);
+}
+
+}  // namespace scorch::capture
