@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scorch/elf/elf_file.h"
+#include "scorch/runtimes/python/walk_state.h"
+
+namespace scorch::runtimes::python {
+
+// CPython, as a program or library holds it. All of this comes from the file, so it is known before the
+// interpreter has started.
+struct Build {
+  uint32_t minor_version = 0;  // 0 if it cannot be told
+  bool free_threaded = false;
+  elf::ImageAddr runtime{};
+  std::optional<python_layout> layout;  // empty if its frames cannot be read
+
+  // `bias` is what loading added to the file's addresses. There must be a layout.
+  python_interpreter loaded_at(uint64_t bias) const {
+    return {elf::raw(runtime) + bias, minor_version, *layout};
+  }
+};
+
+// Empty, and quickly so, unless the file holds an interpreter.
+std::optional<Build> find_build(const elf::ElfFile& file);
+
+}  // namespace scorch::runtimes::python
