@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(scorch_cli OBJECT ${sources})
-set(uses base profile perf counters metrics elf capture recorder resolve load analysis views exporters)
+set(uses base profile perf counters metrics elf capture recorder resolve load pipeline analysis views exporters)
 list(TRANSFORM uses PREPEND scorch_)
 target_link_libraries(scorch_cli PUBLIC ${uses} lib::absl)
 target_compile_definitions(scorch_cli PUBLIC SCORCH_VERSION="${PROJECT_VERSION}")

@@ -6,14 +6,14 @@
 #include "attach_notice.h"
 #include "output_checks.h"
 #include "record_options.h"
-#include "record_rotation.h"
 #include "resolve_file.h"
 #include "scorch/base/files.h"
 #include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/flame_graph.h"
 #include "scorch/metrics/definitions.h"
-#include "scorch/resolve/stack_completer.h"
+#include "scorch/pipeline/rotated_files.h"
+#include "scorch/pipeline/single_file.h"
 #include "scorch/views/report.h"
 
 namespace scorch::cli {
@@ -54,17 +54,17 @@ class Record final : public Command {
     metrics::Definitions definitions;
     options.model_events = &definitions;
     options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };
-    const recorder::OutputLock lock(output_);
+    const pipeline::OutputLock lock(output_);
     // Fails now, not after the run, if the picture could not be written.
-    if (flame_ && !recorder::CaptureFile::is_stream(*flame_)) Output::to_path(*flame_);
+    if (flame_ && !pipeline::CaptureFile::is_stream(*flame_)) Output::to_path(*flame_);
 
     std::optional<StdoutDiversion> diversion;
     if (output_ == "-" || flame_ == "-") diversion.emplace();
-    recorder::Recorder recorder(std::move(options));
+    pipeline::Pipeline source(std::move(options));
     diversion.reset();
-    resolve_.pinned = &recorder.pinned_files();
+    resolve_.pinned = &source.pinned_files();
     try {
-      rotate_ ? record_slices(recorder) : record_whole(recorder);
+      rotate_ ? record_slices(source) : record_whole(source);
     } catch (const recorder::ExecError& error) {
       say(error.what());
       return error.status;
@@ -78,60 +78,47 @@ class Record final : public Command {
     if (keep_ && !rotate_) throw UsageError("--keep needs --rotate");
     if (keep_ == 0U) throw UsageError("--keep takes a number of profiles, at least 1");
     if (rotate_) slice_ns();
-    if (rotate_ && recorder::CaptureFile::is_stream(output_))
+    if (rotate_ && pipeline::CaptureFile::is_stream(output_))
       throw UsageError("--rotate needs -o to name a file");
     if (flame_ && (rotate_ || raw_))
       throw UsageError(
           "--flame cannot go with --raw or --rotate\ndraw it afterwards with: scorch flame -i FILE");
-    if (flame_ && recorder::is_same_place(*flame_, output_))
+    if (flame_ && pipeline::is_same_place(*flame_, output_))
       throw UsageError("-o and --flame name the same file");
     if (flame_) check_picture_output({}, *flame_);
   }
 
   uint64_t slice_ns() const { return seconds_to_ns("--rotate", *rotate_, 0.1); }
 
-  void record_to(recorder::Recorder& recorder, capture::RecordSink& sink,
-                 const std::function<void()>& started, const std::function<void()>& tick) {
-    StackCompleter completer(sink, &recorder.pinned_files());
-    const auto prompt = [&] { return completer.wants_prompt_samples(); };
-
-    const auto announce_start = [&] {
-      started();
-      if (program.empty() && !quiet_) say("recording; Ctrl-C ends it");
-    };
-    result_ = recorder.run(completer, {prompt, announce_start, tick});
+  void record_to(pipeline::Pipeline& source, pipeline::Outlet& outlet) {
+    result_ = source.run(outlet, {.started = [this] {
+                           if (program.empty() && !quiet_) say("recording; Ctrl-C ends it");
+                         }});
   }
 
-  void record_slices(recorder::Recorder& recorder) {
-    Rotation rotation({output_, slice_ns(), keep_.value_or(0), raw_, quiet_, resolve_}, recorder);
-    record_to(
-        recorder, rotation, [&] { rotation.started(); }, [&] { rotation.tick(); });
-    const std::string last = rotation.finish();
-    if (!quiet_) say(formatted("next: scorch report{}", input_flag(last)));
+  void record_slices(pipeline::Pipeline& source) {
+    pipeline::RotatedFiles files({output_, keep_.value_or(0), raw_, quiet_}, say);
+    pipeline::Slicer slicer({slice_ns(), raw_ ? std::nullopt : std::optional(resolve_)}, {&files});
+    record_to(source, slicer);
+    slicer.finish();
+    if (!quiet_) say(formatted("next: scorch report{}", input_flag(files.newest())));
   }
 
-  void record_whole(recorder::Recorder& recorder) {
-    recorder::CaptureFile file(output_, raw_);
-    record_to(
-        recorder, file.writer(), [&] { file.publish(); },
-        [&] {
-          if (!file.writer().failed()) return;
-          say(formatted("cannot write {} any more, so sampling has stopped", output_));
-          recorder.give_up();
-        });
-    Loaded loaded;
-    try {
-      file.writer().finish();
-      if (!raw_) loaded = resolve_file(file.readable_path(), file.path(), resolve_, {.quiet = quiet_});
-    } catch (const Error& error) {
-      if (file.readable_path() != file.path()) throw;
-      fail("{}\nwhat was recorded is kept in {}, which every command reads", error.what(), output_);
+  void record_whole(pipeline::Pipeline& source) {
+    pipeline::SingleFile file(output_, raw_, say);
+    record_to(source, file);
+    if (raw_) {
+      const uint64_t bytes = file.finish_raw();
+      if (!quiet_)
+        say(formatted("wrote a capture of {} to {}\nnext: scorch resolve{}", size_text(bytes), output_,
+                      input_flag(output_)));
+      return;
     }
+    Loaded loaded = file.finish([this](const std::string& path) {
+      return quiet_ ? load_profile(path, {resolve_}) : load_showing_progress(path, resolve_);
+    });
     if (flame_) draw(loaded.profile);
-    if (quiet_) return;
-    if (!raw_) return summarise(std::move(loaded.profile));
-    say(formatted("wrote a capture of {} to {}\nnext: scorch resolve{}",
-                  size_text(file.writer().bytes_stored()), output_, input_flag(output_)));
+    if (!quiet_) summarise(std::move(loaded.profile));
   }
 
   void draw(const Profile& profile) const {
@@ -149,7 +136,7 @@ class Record final : public Command {
     for (const std::string& note : notes) {
       if (std::count(announced_.begin(), announced_.end(), note) == 0) say(note);
     }
-    if (recorder::CaptureFile::is_stream(output_)) return;
+    if (pipeline::CaptureFile::is_stream(output_)) return;
     say(flame_ ? formatted("wrote {} and {}; open the picture in a browser, or: scorch report{}", output_,
                            *flame_, input_flag(output_))
                : formatted("wrote {0}; next: scorch flame{1} -o flame.svg, or: scorch report{1}", output_,

@@ -4,6 +4,7 @@
 #include "scorch/base/format.h"
 #include "scorch/base/same_file.h"
 #include "scorch/base/text.h"
+#include "scorch/pipeline/single_file.h"
 #include "scorch/profile/quality.h"
 
 namespace scorch::cli {
@@ -33,7 +34,8 @@ class ResolveCommand final : public Command {
     const std::string output = output_.value_or(is_ours ? input_ : kDefaultFile);
     if (!is_ours || !is_same_file(input_, output)) check_profile_output({input_}, output);
 
-    const Loaded loaded = resolve_file(input_, output, resolve_, {.keep_previous = !output_ && !is_ours});
+    const Loaded loaded = load_showing_progress(input_, resolve_);
+    pipeline::save_resolved(loaded, input_, output, /*keep_previous=*/!output_ && !is_ours, say);
     if (loaded.kind == InputKind::Profile && is_same_file(input_, output)) {
       say(formatted("{} is already a profile", printable(input_)));
     } else {

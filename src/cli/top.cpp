@@ -5,14 +5,10 @@
 
 #include "attach_notice.h"
 #include "record_options.h"
-#include "record_queue.h"
 #include "row_options.h"
-#include "scorch/base/clock.h"
 #include "scorch/base/output.h"
 #include "scorch/perf/targets.h"
-#include "scorch/recorder/live_state.h"
-#include "scorch/recorder/recorder.h"
-#include "scorch/resolve/resolver.h"
+#include "scorch/pipeline/recent_slices.h"
 #include "scorch/views/live_screen.h"
 #include "scorch/views/top_text.h"
 
@@ -30,19 +26,24 @@ class TopSession {
   };
 
   TopSession(const recorder::RecordOptions& options, Settings settings)
-      : settings_(std::move(settings)),
-        recorder_(options),
-        resolver_({.pinned = &recorder_.pinned_files()}) {}
+      : settings_(std::move(settings)), source_(options) {}
 
   void run() {
-    recorder_.run(queue_, {.started = [this] { start(); }, .tick = [this] { tick(); }});
+    constexpr size_t kMostWaiting = 2;
+    pipeline::Slicer slicer(
+        {settings_.interval_ns, ResolveOptions{.pinned = &source_.pinned_files()}, kMostWaiting}, {&slices_});
+    source_.run(slicer, {.started = [this] { start(); }, .tick = [this] { tick(); }});
     const bool was_live = live_.has_value();
     live_.reset();
-    Profile rest = resolve_queued();
+    slicer.finish();
+    std::vector<Profile> last = slices_.collect();
+    Profile rest = std::move(last.back());
+    last.pop_back();
+    const bool changed = refresh(std::move(last));
     // The end of an interval is shown only where there is nothing better.
     if (shown_.samples.empty() && (!rest.samples.empty() || !has_refreshed_)) {
       shown_ = std::move(rest);
-    } else if (!was_live) {
+    } else if (!was_live && !changed) {
       return;
     }
     print();
@@ -50,49 +51,32 @@ class TopSession {
 
  private:
   void start() {
-    next_refresh_ns_ = now_ns() + settings_.interval_ns;
     if (!Screen::of(STDOUT_FILENO).is_terminal()) return;
     live_.emplace();
     live_->show(title() + "\nsampling...");
   }
 
   void tick() {
-    drain();
     bool changed = live_ && (read_keys() || (has_refreshed_ && live_->needs_redrawing()));
-    if (now_ns() >= next_refresh_ns_) {
-      next_refresh_ns_ =
-          std::max(next_refresh_ns_ + settings_.interval_ns, now_ns() + settings_.interval_ns / 2);
-      Profile latest = end_interval();
-      if (!frozen_) shown_ = std::move(latest);
-      changed |= !frozen_;
-      has_refreshed_ = true;
-    }
+    changed |= refresh(slices_.collect());
     if (changed && live_)
       live_->show(top_text(shown_, title(), settings_.by, settings_.limit, Screen::of(STDOUT_FILENO)));
     if (changed && !live_) print();
   }
 
-  void drain() { queue_.drain_into({&resolver_, &processes_}); }
-
-  Profile resolve_queued() {
-    drain();
-    return resolver_.take_profile();
-  }
-
-  Profile end_interval() {
-    recorder_.end_slice([&](const capture::End& end) {
-      queue_.write(end);
-      // Else every binary that ever ran on a watched machine would stay open.
-      recorder_.unpin_files_before(std::exchange(interval_start_ns_, end.time_ns), processes_.mappings());
-    });
-    return resolve_queued();
+  // Returns whether what is shown has changed.
+  bool refresh(std::vector<Profile> intervals) {
+    if (intervals.empty()) return false;
+    has_refreshed_ = true;
+    if (!frozen_) shown_ = std::move(intervals.back());
+    return !frozen_;
   }
 
   bool read_keys() {
     constexpr std::string_view kGroupingKeys = "flmtp";  // in the order of Grouping
     bool changed = false;
     while (const std::optional<char> key = live_->next_key()) {
-      if (*key == 'q') recorder_.stop();
+      if (*key == 'q') source_.stop();
       if (*key == ' ') frozen_ = !frozen_;
       if (const size_t at = kGroupingKeys.find(*key); at != std::string_view::npos)
         settings_.by = static_cast<Grouping>(at);
@@ -117,14 +101,10 @@ class TopSession {
   }
 
   Settings settings_;
-  RecordQueue queue_;
-  recorder::Recorder recorder_;
-  Resolver resolver_;
-  recorder::LiveState processes_;
+  pipeline::Pipeline source_;
+  pipeline::RecentSlices slices_;
   std::optional<LiveScreen> live_;
   Profile shown_;
-  uint64_t interval_start_ns_ = 0;
-  uint64_t next_refresh_ns_ = UINT64_MAX;
   bool has_refreshed_ = false;
   bool frozen_ = false;
 };

@@ -44,14 +44,6 @@ uint64_t read_cpu_time_ns(pid_t pid, pid_t tid) {
   return read_task_stat(pid, tid).value_or(TaskStat{}).cpu_ticks * tick_ns;
 }
 
-std::string_view status_field(std::string_view status, std::string_view name) {
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.starts_with(name) && line.substr(name.size()).starts_with(':'))
-      return trim(line.substr(name.size() + 1));
-  }
-  return {};
-}
-
 std::optional<int> kernel_setting(const std::string& name) {
   return parse_integer<int>(trim(read_file("/proc/sys/kernel/" + name).value_or("")));
 }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "scorch/base/proc_status.h"
 #include "scorch/capture/records.h"
 
 namespace scorch::recorder {
@@ -31,9 +32,6 @@ std::optional<TaskStat> read_task_stat(pid_t pid, pid_t tid);
 
 // Exact for a thread that is off the CPU, unless the kernel lacks schedstat and gives clock ticks. 0 if gone.
 uint64_t read_cpu_time_ns(pid_t pid, pid_t tid);
-
-// The text after "NAME:" in a file laid out like /proc/PID/status.
-std::string_view status_field(std::string_view status, std::string_view name);
 
 // The value of the sysctl kernel.NAME.
 std::optional<int> kernel_setting(const std::string& name);

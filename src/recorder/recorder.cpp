@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "blind_spots.h"
-#include "file_pins.h"
 #include "kernel_namer.h"
 #include "proc.h"
 #include "sampler.h"
@@ -22,7 +21,6 @@ namespace scorch::recorder {
 namespace {
 
 constexpr uint64_t kTickNs = 100'000'000;
-constexpr uint64_t kTicksPerRelease = 10;
 
 std::string command_text(const RecordOptions& options) {
   const auto as_typed = [](std::string* out, const std::string& word) { *out += shell_word(word); };
@@ -93,7 +91,6 @@ class Recorder::State final : private capture::RecordSink {
     if (workload.child() == nullptr) workload.interrupt();
   }
 
-  FilePins pins;
   Workload workload;
 
  private:
@@ -119,7 +116,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, {hooks.wants_prompt_samples, [this] { return pins.expects_new_files(); }}, {});
+    sampler_->start(*this, {hooks.wants_prompt_samples, hooks.wants_prompt_mappings}, {});
     totals_->start();
     workload.start();
     started_ = true;
@@ -132,7 +129,7 @@ class Recorder::State final : private capture::RecordSink {
     const uint64_t end_ns =
         options_.duration_ns != 0 ? start_ns + options_.delay_ns + options_.duration_ns : Workload::kForever;
     uint64_t tick_ns = start_ns + kTickNs;
-    for (uint64_t ticks = 0;;) {
+    while (true) {
       const Wake wake = workload.wait(std::min({resume_ns, end_ns, tick_ns}));
       const uint64_t now = now_ns();
       if (wake == Wake::Ended || wake == Wake::Interrupted) return wake;
@@ -144,7 +141,6 @@ class Recorder::State final : private capture::RecordSink {
       if (now < tick_ns) continue;
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
       sampler_->tick();
-      if (++ticks % kTicksPerRelease == 0) pins.release_pages();
       write_kernel_symbols();
       if (hooks.tick && !gave_up_) hooks.tick();
     }
@@ -193,17 +189,7 @@ class Recorder::State final : private capture::RecordSink {
 
   void write(const capture::Record& record) override {
     blind_spots_->observe(record);
-    if (const auto* sample = std::get_if<capture::Sample>(&record)) {
-      kernel_.note(sample->kernel_chain);
-    } else if (const auto* mapping = std::get_if<capture::Mapping>(&record)) {
-      capture::Mapping pinned = *mapping;
-      pins.pin(pinned);
-      return sink_->write(pinned);
-    } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
-      if (fork->task.pid != fork->parent.pid) pins.forget_process(fork->task.pid);
-    } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
-      if (comm->exec) pins.forget_process(comm->task.pid);
-    }
+    if (const auto* sample = std::get_if<capture::Sample>(&record)) kernel_.note(sample->kernel_chain);
     sink_->write(record);
   }
 
@@ -229,14 +215,10 @@ Recorder::Recorder(RecordOptions options) {
 
 Recorder::~Recorder() = default;
 
-const capture::PinnedFiles& Recorder::pinned_files() const { return state_->pins; }
 RecordResult Recorder::run(capture::RecordSink& sink, const RecordHooks& hooks) {
   return state_->run(sink, hooks);
 }
 void Recorder::end_slice(const std::function<void(const capture::End&)>& job) { state_->end_slice(job); }
-void Recorder::unpin_files_before(uint64_t time_ns, const std::vector<capture::Mapping>& live) {
-  state_->pins.unpin_before(time_ns, live);
-}
 void Recorder::give_up() { state_->give_up(); }
 void Recorder::stop() { state_->workload.interrupt(); }
 

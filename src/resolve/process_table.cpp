@@ -55,6 +55,38 @@ ThreadState& ProcessTable::thread(capture::Task task) {
   return entry->second;
 }
 
+bool ProcessTable::is_alive(capture::Task task) const {
+  const auto found = threads_.find(task.tid);
+  return found != threads_.end() && !found->second.exited;
+}
+
+void ProcessTable::describe(uint64_t time_ns, capture::RecordSink& sink) const {
+  absl::flat_hash_set<int32_t> living;
+  for (const auto& [tid, thread] : threads_) {
+    if (!thread.exited) living.insert(thread.pid);
+  }
+  for (const auto& [pid, process] : processes_) {
+    if (!living.contains(pid)) continue;
+    // Its name outlasts its main thread.
+    if (!process.name.empty()) sink.write(capture::Comm{time_ns, {pid, pid}, process.name});
+    if (!process.jitdump_path.empty())
+      sink.write(capture::Mapping{.time_ns = time_ns, .pid = pid, .path = process.jitdump_path});
+    for (const unwind::MappedCode& code : process.space.mappings()) {
+      capture::Mapping mapping{time_ns, pid, code.start, code.end - code.start, code.file_offset, "//anon"};
+      if (const auto found = files_.find(code.module); found != files_.end()) {
+        mapping.path = found->second->path;
+        mapping.build_id = as_bytes(found->second->build_id);
+        mapping.stamp = found->second->stamp;
+      }
+      sink.write(mapping);
+    }
+  }
+  for (const auto& [tid, thread] : threads_) {
+    if (!thread.exited && tid != thread.pid)
+      sink.write(capture::Comm{time_ns, {thread.pid, tid}, thread.name});
+  }
+}
+
 unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::string_view path) {
   key_.assign(path).append(1, '\0').append(as_text(mapping.build_id));
   if (mapping.build_id.empty()) append_value(key_, mapping.stamp);

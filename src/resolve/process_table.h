@@ -44,6 +44,11 @@ class ProcessTable {
   Process& process(int32_t pid) { return processes_[pid]; }
   ThreadState& thread(capture::Task task);
 
+  bool is_alive(capture::Task task) const;
+
+  // Writes the records from which another table would learn of the processes that still live.
+  void describe(uint64_t time_ns, capture::RecordSink& sink) const;
+
   // Once many modules have piled up, destroys those that no process maps, with their sites, and returns true.
   bool drop_unmapped_modules();
 

@@ -11,7 +11,6 @@
 #include "rings/ring_source.h"
 #include "rings/rings.h"
 #include "scorch/recorder/diagnosis.h"
-#include "scorch/recorder/live_state.h"
 #include "source_merger.h"
 
 namespace scorch::recorder {
@@ -182,20 +181,6 @@ TEST(Proc, ReadsAwkwardNamesAndPaths) {
   EXPECT_EQ(std::tie(mappings[0].path, mappings[0].length, mappings[0].file_offset, mappings[0].stamp.inode),
             std::tuple("/opt/my app (deleted)", 0x2000U, 0x1000U, 42U));
   EXPECT_EQ(mappings[1].path, "//anon");
-}
-
-TEST(LiveState, KeepsOnlyWhatLiveProcessesStillMap) {
-  LiveState live;
-  for (const Record& record : std::vector<Record>{
-           Comm{1, kParent, "sh", true}, Mapping{2, 1, 0x2000, 0x1000, 0, "/covered"},
-           Mapping{3, 1, 0x1000, 0x4000, 0, "/wide"}, Mapping{4, 1, 0x1000, 0x1000, 0, "/over"},
-           Fork{5, kChild, kParent}, Exit{6, kParent}})
-    live.write(record);
-  std::vector<std::pair<int32_t, std::string_view>> mapped;
-  for (const Mapping& mapping : live.mappings()) mapped.emplace_back(mapping.pid, mapping.path);
-  EXPECT_THAT(mapped, ElementsAre(Pair(2, "/wide"), Pair(2, "/over")));
-  live.write(Comm{7, kChild, "other", true});
-  EXPECT_TRUE(live.mappings().empty());
 }
 
 TEST(BlindSpots, ReportsThrottlingAndStaysQuietWhenAllIsSeen) {

@@ -4,7 +4,7 @@
 #include "perf/cpu_accountant.h"
 #include "rings/ring_source.h"
 #include "sampled_event.h"
-#include "scorch/recorder/live_state.h"
+#include "scorch/resolve/live_state.h"
 #include "source_merger.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   whole.append(content);
   half.append(content.substr(content.size() / 2));
 
-  recorder::LiveState live, next;
+  LiveState live, next;
   recorder::CpuAccountant accountant(live, {.keep_switches = true});
   accountant.resume(1, {});
   try {

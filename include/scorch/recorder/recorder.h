@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "scorch/capture/pinned_files.h"
 #include "scorch/capture/records.h"
 #include "scorch/recorder/child_process.h"
 
@@ -63,6 +62,7 @@ struct RecordOptions {
 struct RecordHooks {
   // Asked on the sink's thread: should each sample be written the moment it is taken?
   std::function<bool()> wants_prompt_samples;
+  std::function<bool()> wants_prompt_mappings;  // the same for mappings
   // The rest are called on run()'s thread. This one follows the command's exec, or the attach.
   std::function<void()> started;
   // Called every 100 ms or so. An exception ends the recording, and run() rethrows it.
@@ -82,8 +82,6 @@ class Recorder {
   explicit Recorder(RecordOptions options);
   ~Recorder();
 
-  const capture::PinnedFiles& pinned_files() const;
-
   // Records until the command or the targets end, the duration is over, a signal comes or stop() is called.
   // Call it once, on the thread that made the recorder. The sink gets Session first and End last. It is
   // called by one thread at a time, mostly the one that drains the kernel's rings, so it must not block for
@@ -95,8 +93,6 @@ class Recorder {
   // by then, and will be told again of the symbols that the next one needs. The last End likewise covers its
   // slice.
   void end_slice(const std::function<void(const capture::End&)>& job);
-  // Lets go of pinned files, except those mapped since `time_ns` and those of these mappings.
-  void unpin_files_before(uint64_t time_ns, const std::vector<capture::Mapping>& live);
 
   // From a tick: stops sampling for good, and lets run() wait for the command, if there is one.
   void give_up();

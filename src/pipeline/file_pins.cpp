@@ -4,16 +4,16 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
 
-#include "proc.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/paths.h"
-#include "scorch/base/text.h"
+#include "scorch/base/proc_status.h"
 #include "scorch/elf/elf_file.h"
 
-namespace scorch::recorder {
+namespace scorch::pipeline {
 namespace {
 
 constexpr size_t kMostPins = 20'000;  // well within vm.max_map_count
@@ -39,12 +39,28 @@ std::string root_identity(const std::string& process) {
   return formatted("{}:{}:{}", root.st_dev, root.st_ino, mounts.st_ino);
 }
 
+bool is_running(int32_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
+
 }  // namespace
 
 FilePins::Key FilePins::key_of(const capture::Mapping& mapping) {
   if (!mapping.build_id.empty())
     return {std::string(mapping.path), std::string(as_text(mapping.build_id)), 0, 0};
   return {std::string(mapping.path), "", mapping.stamp.inode, mapping.stamp.modified_ns};
+}
+
+void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
+  if (const auto* mapping = std::get_if<capture::Mapping>(&record)) {
+    capture::Mapping pinned = *mapping;
+    pin(pinned);
+    return next.write(pinned);
+  }
+  if (const auto* fork = std::get_if<capture::Fork>(&record)) {
+    if (fork->task.pid != fork->parent.pid) forget_process(fork->task.pid);
+  } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+    if (comm->exec) forget_process(comm->task.pid);
+  }
+  next.write(record);
 }
 
 void FilePins::pin(capture::Mapping& mapping) {
@@ -60,14 +76,14 @@ void FilePins::pin(capture::Mapping& mapping) {
   if (pin == nullptr) {
     std::optional<Pin> found = search(mapping);
     alert_until_ns_ =
-        std::max(alert_until_ns_, now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
+        std::max(alert_until_ns_.load(), now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
     if (!found || pins_.size() >= kMostPins) return;
     mapping.build_id = as_bytes(found->build_id);
     mapping.stamp = found->file->stamp();
     const Key key = key_of(mapping);
     pin = &(pins_[key] = std::move(*found));
   }
-  pin->last_mapped_ns = mapping.time_ns;
+  pin->last_mapped_ns = now_ns();
   mapping.build_id = as_bytes(pin->build_id);
   mapping.stamp = pin->file->stamp();
 }
@@ -138,8 +154,7 @@ std::optional<capture::ProcessView> FilePins::view_of(int32_t pid) const {
   const capture::ProcessView view{pids.empty() ? pid : parse_integer<int32_t>(pids.back()).value_or(pid),
                                   parse_integer<uint32_t>(uids[1]).value_or(0), root_of(pid)};
   if (processes_.size() >= kMostProcesses)
-    std::erase_if(processes_,
-                  [](const auto& entry) { return read_task_stat(entry.first, entry.first) == std::nullopt; });
+    std::erase_if(processes_, [](const auto& entry) { return !is_running(entry.first); });
   processes_[pid] = {view, now_ns()};
   return view;
 }
@@ -164,26 +179,26 @@ void FilePins::forget_process(int32_t pid) {
   processes_.erase(pid);
 }
 
-void FilePins::release_pages() const {
-  std::vector<std::shared_ptr<const MappedFile>> files;
+void FilePins::let_go(uint64_t time_ns) {
+  std::vector<std::shared_ptr<const MappedFile>> kept;
   {
     const std::lock_guard lock(mutex_);
-    for (const auto& entry : pins_) files.push_back(entry.second.file);
+    // A resolver shares the files of the processes that still live.
+    std::erase_if(pins_, [&](const auto& entry) {
+      return entry.second.last_mapped_ns < time_ns && entry.second.file.use_count() == 1;
+    });
+    for (auto& [pid, process] : processes_) {
+      if (process.alive_ns < time_ns && !process.has_ended) {
+        process.has_ended = !is_running(pid);
+        process.alive_ns = now_ns();
+      }
+    }
+    std::erase_if(processes_, [&](const auto& entry) { return entry.second.alive_ns < time_ns; });
+    std::erase_if(roots_, [](const Root& root) { return root.folder.use_count() == 1; });
+    for (const auto& entry : pins_) kept.push_back(entry.second.file);
   }
-  for (const auto& file : files) file->release_pages();
-}
-
-void FilePins::unpin_before(uint64_t time_ns, const std::vector<capture::Mapping>& live) {
-  const std::lock_guard lock(mutex_);
-  for (const capture::Mapping& mapping : live) {
-    if (const auto pin = pins_.find(key_of(mapping)); pin != pins_.end())
-      pin->second.last_mapped_ns = std::max(pin->second.last_mapped_ns, now_ns());
-    if (const auto process = processes_.find(mapping.pid); process != processes_.end())
-      process->second.seen_ns = now_ns();
-  }
-  std::erase_if(pins_, [&](const auto& entry) { return entry.second.last_mapped_ns < time_ns; });
-  std::erase_if(processes_, [&](const auto& entry) { return entry.second.seen_ns < time_ns; });
-  std::erase_if(roots_, [](const Root& root) { return root.folder.use_count() == 1; });
+  // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
+  for (const auto& file : kept) file->release_pages();
 }
 
 std::shared_ptr<const MappedFile> FilePins::file(const capture::Mapping& mapping) const {
@@ -199,4 +214,4 @@ std::optional<capture::ProcessView> FilePins::process(int32_t pid) const {
   return view_of(pid);
 }
 
-}  // namespace scorch::recorder
+}  // namespace scorch::pipeline

@@ -1,6 +1,7 @@
-#include "scorch/recorder/capture_file.h"
+#include "scorch/pipeline/capture_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -10,7 +11,7 @@
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 
-namespace scorch::recorder {
+namespace scorch::pipeline {
 namespace {
 
 // It holds the program's stack memory.
@@ -85,6 +86,11 @@ bool CaptureFile::is_stream(const std::string& path) {
          (status && !S_ISREG(status->st_mode) && !S_ISLNK(status->st_mode) && !S_ISDIR(status->st_mode));
 }
 
+CaptureFile::CaptureFile() : fd_(::memfd_create("scorch-capture", MFD_CLOEXEC)) {
+  if (!fd_) fail_errno("cannot make room for the samples");
+  writer_.emplace(fd_.get(), "the samples");
+}
+
 CaptureFile::CaptureFile(const std::string& path, bool raw) : path_(follow_trusted_symlinks(path)) {
   if (is_stream(path)) {
     fd_ = raw ? open_stream(path_) : open_nameless_file();
@@ -122,4 +128,4 @@ std::string CaptureFile::readable_path() const {
   return in_place ? path_ : formatted("/proc/self/fd/{}", fd_.get());
 }
 
-}  // namespace scorch::recorder
+}  // namespace scorch::pipeline

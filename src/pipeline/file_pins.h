@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -9,20 +10,17 @@
 
 #include "scorch/capture/pinned_files.h"
 
-namespace scorch::recorder {
+namespace scorch::pipeline {
 
 // Holds each mapped binary from the moment it is mapped, so that deleting or replacing it loses no names.
 class FilePins final : public capture::PinnedFiles {
  public:
-  // Fills in the build id, which this keeps alive, and the stamp. Leaves them if the file cannot be had.
-  void pin(capture::Mapping& mapping);
-  // True for a while after a new file, and for longer after one that was gone too soon. For pin()'s thread.
+  // Passes a record on. A mapping gets its file's build id and stamp, if the file can be had.
+  void pass(const capture::Record& record, capture::RecordSink& next);
+  // True for a while after a new file, and for longer after one that was gone too soon.
   bool expects_new_files() const;
-  // The pid now means a new process, or a new program.
-  void forget_process(int32_t pid);
-  // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
-  void release_pages() const;
-  void unpin_before(uint64_t time_ns, const std::vector<capture::Mapping>& live);
+  // Lets go of what no record since `time_ns` needs, and of the memory that reading the rest has taken.
+  void let_go(uint64_t time_ns);
 
   std::shared_ptr<const MappedFile> file(const capture::Mapping& mapping) const override;
   std::optional<capture::ProcessView> process(int32_t pid) const override;
@@ -43,9 +41,12 @@ class FilePins final : public capture::PinnedFiles {
   };
   struct Process {
     capture::ProcessView view;
-    uint64_t seen_ns = 0;
+    uint64_t alive_ns = 0;  // the latest time at which it may have run
+    bool has_ended = false;
   };
 
+  void pin(capture::Mapping& mapping);
+  void forget_process(int32_t pid);
   static Key key_of(const capture::Mapping& mapping);
   Pin* find_pinned(const capture::Mapping& mapping);
   std::optional<Pin> search(const capture::Mapping& mapping);
@@ -54,9 +55,9 @@ class FilePins final : public capture::PinnedFiles {
 
   mutable std::mutex mutex_;
   std::map<Key, Pin> pins_;
-  uint64_t alert_until_ns_ = 0;
+  std::atomic<uint64_t> alert_until_ns_ = 0;
   mutable std::unordered_map<int32_t, Process> processes_;
   mutable std::vector<Root> roots_;  // those that are not ours, oldest first
 };
 
-}  // namespace scorch::recorder
+}  // namespace scorch::pipeline

@@ -6,7 +6,7 @@
 #include "scorch/base/unique_fd.h"
 #include "scorch/capture/writer.h"
 
-namespace scorch::recorder {
+namespace scorch::pipeline {
 
 // Keeps a second recorder away from a path for as long as it exists, and leaves nothing behind if killed.
 class OutputLock {
@@ -26,7 +26,8 @@ bool is_same_place(const std::string& first, const std::string& second);
 // when `raw`, and otherwise the capture goes to a nameless temporary file.
 class CaptureFile {
  public:
-  // Throws Error.
+  // Both throw Error. The first has no path, and stays in memory.
+  CaptureFile();
   CaptureFile(const std::string& path, bool raw);
   ~CaptureFile();
 
@@ -41,6 +42,8 @@ class CaptureFile {
   const std::string& path() const { return path_; }
   // Where to read the capture, even if the command has deleted or moved it.
   std::string readable_path() const;
+  // What has been stored so far. Throws Error.
+  MappedFile map() const { return {fd_.get(), path_}; }
 
  private:
   std::string path_;
@@ -49,4 +52,4 @@ class CaptureFile {
   std::optional<capture::CaptureWriter> writer_;
 };
 
-}  // namespace scorch::recorder
+}  // namespace scorch::pipeline

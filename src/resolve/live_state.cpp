@@ -1,0 +1,98 @@
+#include "scorch/resolve/live_state.h"
+
+#include <map>
+#include <optional>
+
+#include "process_table.h"
+#include "scorch/capture/owned.h"
+
+namespace scorch {
+
+class LiveState::State {
+ public:
+  void write(const capture::Record& record) {
+    processes_.apply(record);
+    std::visit([this](const auto& fields) { keep(fields); }, record);
+  }
+
+  void replay(uint64_t time_ns, capture::RecordSink& sink, Reader reader) {
+    capture::Session session = session_;
+    session.start_unix_ns += time_ns - std::exchange(session.start_ns, time_ns);
+    sink.write(session);
+    for (const std::string& note : notes_) sink.write(capture::Note{note});
+    if (reader == Reader::New) {
+      sink.write(capture::Vdso{as_bytes(vdso_)});
+      for (const auto& [start, symbol] : kernel_symbols_) sink.write(symbol.get());
+      processes_.describe(time_ns, sink);
+    }
+    for (const auto& [tid, wait] : waits_) {
+      if (wait.blocked_at) {
+        capture::Sample sample = wait.blocked_at->get();
+        sample.time_ns = time_ns;
+        sink.write(sample);
+      }
+      if (std::optional<capture::Switch> left = wait.left_cpu) {
+        left->time_ns = time_ns;
+        sink.write(*left);
+      }
+    }
+    processes_.drop_unmapped_modules();
+  }
+
+ private:
+  // A wait that is going on, and so may belong to the next slice too.
+  struct Wait {
+    std::optional<capture::Owned<capture::Sample>> blocked_at;
+    std::optional<capture::Switch> left_cpu;
+  };
+
+  void keep(const capture::Session& record) { session_ = record; }
+  void keep(const capture::Vdso& record) { vdso_ = as_text(record.image); }
+  void keep(const capture::Mapping&) { has_begun_ = true; }
+  void keep(const capture::Comm&) { has_begun_ = true; }
+  void keep(const capture::End&) { has_begun_ = true; }
+  void keep(const capture::Exit& record) { waits_.erase(record.task.tid); }
+
+  // Later notes are about one slice.
+  void keep(const capture::Note& record) {
+    if (!has_begun_) notes_.emplace_back(record.text);
+  }
+
+  void keep(const capture::Sample& record) {
+    if (record.blocking && processes_.is_alive(record.task))
+      waits_[record.task.tid].blocked_at.emplace(record);
+  }
+
+  void keep(const capture::Switch& record) {
+    if (!record.out) {
+      waits_.erase(record.task.tid);
+    } else if (processes_.is_alive(record.task)) {
+      waits_[record.task.tid].left_cpu = record;
+    }
+  }
+
+  // A wait that goes on into the next slice needs the names of its kernel frames there.
+  void keep(const capture::KernelSymbol& record) {
+    if (session_.off_cpu) kernel_symbols_.insert_or_assign(record.start, capture::Owned(record));
+  }
+
+  void keep(const auto&) {}
+
+  ProcessTable processes_{{}, false};
+  capture::Session session_;
+  std::string vdso_;
+  std::vector<std::string> notes_;
+  bool has_begun_ = false;
+  absl::flat_hash_map<int32_t, Wait> waits_;  // by tid
+  std::map<uint64_t, capture::Owned<capture::KernelSymbol>> kernel_symbols_;
+};
+
+LiveState::LiveState() : state_(std::make_unique<State>()) {}
+LiveState::~LiveState() = default;
+
+void LiveState::write(const capture::Record& record) { state_->write(record); }
+void LiveState::replay(uint64_t time_ns, capture::RecordSink& sink, Reader reader) {
+  state_->replay(time_ns, sink, reader);
+}
+
+}  // namespace scorch

@@ -1,0 +1,1 @@
+scorch_test(pipeline MODULE pipeline)
