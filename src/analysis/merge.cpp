@@ -25,9 +25,10 @@ uint64_t with_more_decimals(uint64_t weight, unsigned more) {
 // Copies rows from one profile into another when they are first asked for.
 class RowCopier {
  public:
-  RowCopier(const Profile& from, ProfileBuilder& to)
+  RowCopier(const Profile& from, ProfileBuilder& to, uint64_t start_ns)
       : from_(from),
         to_(to),
+        start_ns_(start_ns),
         strings_(from.strings.size()),
         frames_(from.frames.size()),
         threads_(from.threads.size()),
@@ -35,8 +36,12 @@ class RowCopier {
 
   ThreadId copy(ThreadId id) {
     if (!threads_[id]) {
-      const Thread& thread = from_.threads[id];
-      threads_[id] = to_.intern(Thread{thread.pid, thread.tid, copy(thread.name), copy(thread.process_name)});
+      Thread thread = from_.threads[id];
+      for (StringId* text : {&thread.name, &thread.process_name, &thread.command, &thread.cgroup})
+        *text = copy(*text);
+      for (uint64_t* time_ns : {&thread.started_ns, &thread.ended_ns})
+        *time_ns += *time_ns != 0 ? start_ns_ : 0;
+      threads_[id] = to_.intern(thread);
     }
     return *threads_[id];
   }
@@ -64,6 +69,7 @@ class RowCopier {
       const Module& module = from_.modules[frame.module];
       frame.function = copy(frame.function);
       frame.file = copy(frame.file);
+      frame.defined_in = copy(frame.defined_in);
       frame.module = to_.intern(Module{copy(module.path), copy(module.build_id), copy(module.problem)});
       frames_[id] = to_.intern(frame);
     }
@@ -72,6 +78,7 @@ class RowCopier {
 
   const Profile& from_;
   ProfileBuilder& to_;
+  uint64_t start_ns_;
   Table<StringId, StringId> strings_;
   Table<FrameId, std::optional<FrameId>> frames_;
   Table<ThreadId, std::optional<ThreadId>> threads_;
@@ -87,10 +94,10 @@ std::vector<Total> common_totals(const std::vector<Total>& ours, const std::vect
       return candidate.name == total.name && candidate.unit == total.unit;
     });
     if (other == theirs.end()) continue;
-    const bool is_peak = total.name == "peak-rss";
+    const bool is_peak = total.combine == Combine::Max;
     sums.push_back({total.name,
                     is_peak ? std::max(total.value, other->value) : exact_sum(total.value, other->value),
-                    total.unit});
+                    total.unit, total.combine});
   }
   return sums;
 }
@@ -113,6 +120,7 @@ EventId ProfileMerger::add_event(const Event& event) {
     return merged.events.add(event);
   }
   const auto id = static_cast<EventId>(same - merged.events.begin());
+  if (event.kind == EventKind::WallTime) same->kind = event.kind;
   keep_if_same(same->frequency_hz, event.frequency_hz);
   keep_if_same(same->period, event.period);
   if (event.decimals > same->decimals) {
@@ -144,6 +152,12 @@ void ProfileMerger::add_run(const Profile& profile) {
   keep_if_same(info.arch, added.arch);
   info.timed = info.timed && added.timed;
   info.start_unix_ns = std::min(info.start_unix_ns, added.start_unix_ns);
+  std::erase_if(info.labels, [&](const Label& label) {
+    return std::count(added.labels.begin(), added.labels.end(), label) == 0;
+  });
+  info.later_runs_ns.push_back(info.duration_ns);
+  for (const uint64_t start_ns : added.later_runs_ns)
+    info.later_runs_ns.push_back(info.duration_ns + std::min(start_ns, length_ns));
   info.duration_ns = exact_sum(info.duration_ns, length_ns);
   info.lost_records = exact_sum(info.lost_records, added.lost_records);
   info.throttled_ns = exact_sum(info.throttled_ns, added.throttled_ns);
@@ -160,7 +174,7 @@ void ProfileMerger::add(const Profile& profile) {
 
   Table<EventId, EventId> events;
   for (const Event& event : profile.events) events.push_back(add_event(event));
-  RowCopier rows(profile, merged_);
+  RowCopier rows(profile, merged_, start_ns);
   for (Sample sample : profile.samples) {
     const EventId event = events[sample.event];
     sample.weight = with_more_decimals(sample.weight,
@@ -170,6 +184,10 @@ void ProfileMerger::add(const Profile& profile) {
     sample.thread = rows.copy(sample.thread);
     sample.stack = rows.copy(sample.stack);
     merged.samples.push_back(sample);
+  }
+  for (const Wakeup& wakeup : profile.wakeups) {
+    merged.wakeups.push_back({wakeup.time_ns + start_ns, rows.copy(wakeup.woken), rows.copy(wakeup.waker),
+                              rows.copy(wakeup.stack)});
   }
 }
 

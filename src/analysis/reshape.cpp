@@ -10,6 +10,7 @@ namespace {
 void replace_stacks(Profile& profile, ProfileBuilder& rebuilt, const Table<StackId, StackId>& new_ids) {
   profile.stacks = std::move(rebuilt.profile().stacks);
   for (Sample& sample : profile.samples) sample.stack = new_ids[sample.stack];
+  for (Wakeup& wakeup : profile.wakeups) wakeup.stack = new_ids[wakeup.stack];
 }
 
 // Frames that merely lack a name may be different functions.
@@ -51,13 +52,18 @@ void collapse_recursion(Profile& profile) {
 void merge_threads(Profile& profile) {
   ProfileBuilder merged;
   Table<ThreadId, ThreadId> new_ids;
-  for (const Thread& thread : profile.threads) {
+  for (Thread thread : profile.threads) {
     // Threads whose process is not known can only be merged with each other, under no name.
-    const StringId name = thread.pid < 0 ? StringId::Empty : thread.process_name;
-    new_ids.push_back(merged.intern(Thread{thread.pid, thread.pid, name, name}));
+    thread.name = thread.process_name = thread.pid < 0 ? StringId::Empty : thread.process_name;
+    thread.tid = thread.pid;
+    new_ids.push_back(merged.intern(thread));
   }
   profile.threads = std::move(merged.profile().threads);
   for (Sample& sample : profile.samples) sample.thread = new_ids[sample.thread];
+  for (Wakeup& wakeup : profile.wakeups) {
+    wakeup.woken = new_ids[wakeup.woken];
+    wakeup.waker = new_ids[wakeup.waker];
+  }
 }
 
 }  // namespace scorch

@@ -9,7 +9,7 @@
 namespace scorch::capture {
 
 inline constexpr std::string_view kCaptureMagic = "SCORCHCP";
-inline constexpr uint32_t kCaptureVersion = 1;
+inline constexpr uint32_t kCaptureVersion = 2;
 
 // The writer ends a frame once it, or the history that reading it takes, reaches the first figure.
 // The reader refuses the second.

@@ -1,158 +1,23 @@
 #include "frame_codec.h"
 
+#include "fields.h"
 #include "file_format.h"
 
 namespace scorch::capture {
 namespace {
 
-enum SampleFlag : uint8_t { kBlocking = 1, kHasRegisters = 2, kHasChains = 4 };
+enum SampleFlag : uint8_t { kBlocking = 1, kHasRegisters = 2, kHasChains = 4, kWalked = 8 };
 
-// A time, stored as the difference from the frame's previous one.
-template <class Value>
-struct Time {
-  Value& ns;
-};
-template <class Value>
-Time(Value&) -> Time<Value>;
+// The low bits of the number that starts a record. The rest is its tag.
+enum HeadFlag : uint8_t { kMustUnderstand = 1, kHasTime = 2 };
+constexpr unsigned kHeadFlagBits = 2;
 
-// The stored fields of every record but Sample, for both directions. `R` is const when writing.
-template <class R, class Io>
-void visit_fields(R& r, Io& io) {
-  using Plain = std::remove_const_t<R>;
-  if constexpr (std::is_same_v<Plain, Session>)
-    io(r.arch, r.start_ns, r.start_unix_ns, r.command, r.host, r.kernel, r.events, r.off_cpu, r.imported,
-       r.written_unix_ns);
-  else if constexpr (std::is_same_v<Plain, EventInfo>)
-    io(r.name, r.unit, r.frequency_hz, r.period);
-  else if constexpr (std::is_same_v<Plain, Task>)
-    io(r.pid, r.tid);
-  else if constexpr (std::is_same_v<Plain, Mapping>)
-    io(Time{r.time_ns}, r.pid, r.start, r.length, r.file_offset, r.path, r.build_id, r.stamp);
-  else if constexpr (std::is_same_v<Plain, FileStamp>)
-    io(r.inode, r.size, r.modified_ns);
-  else if constexpr (std::is_same_v<Plain, Comm>)
-    io(Time{r.time_ns}, r.task, r.name, r.exec);
-  else if constexpr (std::is_same_v<Plain, Fork>)
-    io(Time{r.time_ns}, r.task, r.parent);
-  else if constexpr (std::is_same_v<Plain, Exit>)
-    io(Time{r.time_ns}, r.task);
-  else if constexpr (std::is_same_v<Plain, Switch>)
-    io(Time{r.time_ns}, r.task, r.out, r.preempted);
-  else if constexpr (std::is_same_v<Plain, CpuTime>)
-    io(Time{r.time_ns}, r.task, r.used_ns);
-  else if constexpr (std::is_same_v<Plain, Lost>)
-    io(r.records);
-  else if constexpr (std::is_same_v<Plain, Throttled>)
-    io(r.duration_ns);
-  else if constexpr (std::is_same_v<Plain, Vdso>)
-    io(r.image);
-  else if constexpr (std::is_same_v<Plain, KernelSymbol>)
-    io(r.start, r.size, r.name, r.module);
-  else if constexpr (std::is_same_v<Plain, Note>)
-    io(r.text);
-  else if constexpr (std::is_same_v<Plain, Total>)
-    io(r.name, r.value, r.unit);
-  else if constexpr (std::is_same_v<Plain, End>)
-    io(Time{r.time_ns}, r.totals);
-  else
-    static_assert(sizeof(R) == 0, "this record has no stored form");
+// Calls `found` with an empty record of the kind that has this tag, if there is one.
+template <class... Kinds>
+bool with_kind(uint64_t tag, const std::variant<Kinds...>*, auto found) {
+  return ((Schema<Kinds>::kTag.number == tag && (found(Kinds{}), true)) || ...);
 }
-
-class FieldWriter {
- public:
-  FieldWriter(std::string& out, uint64_t& time_ns) : out_(out), time_ns_(time_ns) {}
-
-  template <class... Fields>
-  void operator()(const Fields&... fields) {
-    (put(fields), ...);
-  }
-
- private:
-  void put(Time<const uint64_t> time) {
-    append_signed_varint(out_, static_cast<int64_t>(time.ns - std::exchange(time_ns_, time.ns)));
-  }
-  void put(int32_t value) { append_signed_varint(out_, value); }
-  void put(Bytes bytes) { append_string(out_, as_text(bytes)); }
-  template <class Item>
-  void put(const std::vector<Item>& items) {
-    append_varint(out_, items.size());
-    for (const Item& item : items) put(item);
-  }
-  template <class T>
-  void put(const T& value) {
-    if constexpr (std::is_scalar_v<T>)
-      append_varint(out_, static_cast<uint64_t>(value));
-    else if constexpr (std::is_convertible_v<T, std::string_view>)
-      append_string(out_, value);
-    else
-      visit_fields(value, *this);
-  }
-
-  std::string& out_;
-  uint64_t& time_ns_;
-};
-
-class FieldReader {
- public:
-  FieldReader(ByteCursor& in, uint64_t& time_ns) : in_(in), time_ns_(time_ns) {}
-
-  template <class... Fields>
-  void operator()(Fields&&... fields) {
-    (get(fields), ...);
-  }
-
- private:
-  static constexpr uint64_t kMaxListItems = 4096;
-
-  uint64_t number_up_to(uint64_t limit) {
-    const uint64_t value = in_.varint();
-    if (value > limit) fail("a field holds {}, above its limit of {}", value, limit);
-    return value;
-  }
-  void get(Time<uint64_t> time) { time.ns = time_ns_ += static_cast<uint64_t>(in_.signed_varint()); }
-  void get(int32_t& value) { value = static_cast<int32_t>(in_.signed_varint()); }
-  void get(Arch& arch) { arch = static_cast<Arch>(number_up_to(static_cast<uint64_t>(Arch::Aarch64))); }
-  void get(Unit& unit) { unit = static_cast<Unit>(number_up_to(static_cast<uint64_t>(Unit::Samples))); }
-  void get(Bytes& bytes) { bytes = as_bytes(in_.string()); }
-  template <class Item>
-  void get(std::vector<Item>& items) {
-    items.resize(number_up_to(kMaxListItems));
-    for (Item& item : items) get(item);
-  }
-  template <class T>
-  void get(T& value) {
-    if constexpr (std::is_scalar_v<T>)
-      value = static_cast<T>(in_.varint());
-    else if constexpr (std::is_convertible_v<T, std::string_view>)
-      value = in_.string();
-    else
-      visit_fields(value, *this);
-  }
-
-  ByteCursor& in_;
-  uint64_t& time_ns_;
-};
-
-// A record's tag is its place in the Record variant.
-template <size_t Tag = 0>
-Record read_tagged(uint8_t tag, FieldReader& reader) {
-  if constexpr (Tag == std::variant_size_v<Record>) {
-    fail("a record has the unknown tag {}", tag);
-  } else {
-    using Kind = std::variant_alternative_t<Tag, Record>;
-    if constexpr (!std::is_same_v<Kind, Sample>) {
-      if (tag == Tag) {
-        Kind record;
-        reader(record);
-        return record;
-      }
-    }
-    return read_tagged<Tag + 1>(tag, reader);
-  }
-}
-
-constexpr uint8_t kSampleTag = 1;
-static_assert(std::is_same_v<std::variant_alternative_t<kSampleTag, Record>, Sample>);
+constexpr const Record* kAnyRecord = nullptr;
 
 // A frame does not say its architecture, but only aarch64 has a register 31.
 uint64_t stack_address(const Registers* registers) {
@@ -175,8 +40,10 @@ void FrameCodec::encode_sample(const Sample& sample, std::string& out) {
   history_bytes_ -= history.memory_bytes();
   const bool has_chains = !sample.kernel_chain.empty() || !sample.user_chain.empty();
   const unsigned flags = (sample.blocking ? kBlocking : 0) |
-                         (sample.registers != nullptr ? kHasRegisters : 0) | (has_chains ? kHasChains : 0);
-  FieldWriter(out, time_ns_)(flags, sample.task, sample.cpu, sample.event, Time{sample.time_ns});
+                         (sample.registers != nullptr ? kHasRegisters : 0) | (has_chains ? kHasChains : 0) |
+                         (sample.walked ? kWalked : 0);
+  FieldWriter fields(out);
+  fields(flags, sample.task, sample.cpu, sample.event);
   append_signed_varint(out,
                        static_cast<int64_t>(sample.period - std::exchange(history.period, sample.period)));
   if (has_chains) {
@@ -185,16 +52,19 @@ void FrameCodec::encode_sample(const Sample& sample, std::string& out) {
   }
   if (sample.registers != nullptr) history.registers.encode(*sample.registers, out);
   history.stack.encode(stack_address(sample.registers), sample.stack, out);
+  if (sample.chain_end != StackEnd::Unknown) fields.added(sample.chain_end);
   history_bytes_ += history.memory_bytes();
 }
 
-Sample FrameCodec::decode_sample(ByteCursor& in) {
-  Sample sample;
+void FrameCodec::decode_sample(ByteCursor& in, bool is_version1, Sample& sample) {
   unsigned flags = 0;
-  FieldReader(in, time_ns_)(flags, sample.task, sample.cpu, sample.event, Time{sample.time_ns});
+  FieldReader fields(in, !is_version1);
+  fields(flags, sample.task, sample.cpu, sample.event);
+  sample.time_ns = is_version1 ? next_time(in) : time_ns_;
   Thread& history = thread(sample.task.tid);
   history_bytes_ -= history.memory_bytes();
   sample.blocking = (flags & kBlocking) != 0;
+  sample.walked = (flags & kWalked) != 0;
   sample.period = history.period += static_cast<uint64_t>(in.signed_varint());
   if ((flags & kHasChains) != 0) {
     sample.kernel_chain = history.kernel_chain.decode(in);
@@ -202,30 +72,65 @@ Sample FrameCodec::decode_sample(ByteCursor& in) {
   }
   if ((flags & kHasRegisters) != 0) sample.registers = &history.registers.decode(in);
   sample.stack = history.stack.decode(stack_address(sample.registers), in);
+  fields.added(sample.chain_end);
   history_bytes_ += history.memory_bytes();
   if (history_bytes_ > kMaxHistoryBytes)
     fail("its threads' stacks are over the limit of {} MB", kMaxHistoryBytes >> 20);
-  return sample;
+}
+
+uint64_t FrameCodec::next_time(ByteCursor& in) {
+  return time_ns_ += static_cast<uint64_t>(in.signed_varint());
 }
 
 void FrameCodec::encode(const Record& record, std::string& out) {
-  out.push_back(static_cast<char>(record.index()));
   std::visit(
       [&]<class Kind>(const Kind& fields) {
-        if constexpr (std::is_same_v<Kind, Sample>)
-          encode_sample(fields, out);
-        else
-          FieldWriter(out, time_ns_)(fields);
+        constexpr Tag kTag = Schema<Kind>::kTag;
+        append_varint(out, kTag.number << kHeadFlagBits | (Timed<Kind> ? kHasTime : 0) |
+                               (kTag.must_understand ? kMustUnderstand : 0));
+        if constexpr (Timed<Kind>)
+          append_signed_varint(
+              out, static_cast<int64_t>(fields.time_ns - std::exchange(time_ns_, fields.time_ns)));
+        append_sized(out, [&] {
+          if constexpr (std::is_same_v<Kind, Sample>) {
+            encode_sample(fields, out);
+          } else {
+            FieldWriter writer(out);
+            Schema<Kind>::fields(fields, writer);
+          }
+        });
       },
       record);
 }
 
+bool FrameCodec::decode_record(uint64_t tag, ByteCursor& in, bool is_version1, RecordSink& sink) {
+  return with_kind(tag, kAnyRecord, [&]<class Kind>(Kind record) {
+    if constexpr (std::is_same_v<Kind, Sample>) {
+      decode_sample(in, is_version1, record);
+    } else {
+      if constexpr (Timed<Kind>) record.time_ns = is_version1 ? next_time(in) : time_ns_;
+      FieldReader reader(in, !is_version1);
+      Schema<Kind>::fields(record, reader);
+    }
+    sink.write(std::move(record));
+  });
+}
+
 void FrameCodec::decode(Bytes frame, RecordSink& sink) {
-  ByteCursor in(frame);
-  FieldReader reader(in, time_ns_);
-  while (!in.at_end()) {
+  for (ByteCursor in(frame); !in.at_end();) {
+    const uint64_t head = in.varint();
+    if ((head & kHasTime) != 0) next_time(in);
+    ByteCursor body(in.take(in.varint()));
+    if (!decode_record(head >> kHeadFlagBits, body, false, sink) && (head & kMustUnderstand) != 0)
+      fail("a record has the unknown tag {}\nopen it with a newer scorch", head >> kHeadFlagBits);
+  }
+}
+
+void FrameCodec::decode_version1(Bytes frame, RecordSink& sink) {
+  for (ByteCursor in(frame); !in.at_end();) {
     const auto tag = in.read<uint8_t>();
-    sink.write(tag == kSampleTag ? decode_sample(in) : read_tagged(tag, reader));
+    if (tag > Schema<End>::kTag.number || !decode_record(tag, in, true, sink))
+      fail("a record has the unknown tag {}", tag);
   }
 }
 

@@ -14,6 +14,8 @@ class FrameCodec {
   void encode(const Record& record, std::string& out);
   // Throws Error at malformed input. The sink has then had the records before it.
   void decode(Bytes frame, RecordSink& sink);
+  // There a record is a tag byte and its fields, with no length.
+  void decode_version1(Bytes frame, RecordSink& sink);
 
   size_t history_bytes() const { return history_bytes_; }
 
@@ -31,7 +33,10 @@ class FrameCodec {
 
   Thread& thread(int32_t tid);
   void encode_sample(const Sample& sample, std::string& out);
-  Sample decode_sample(ByteCursor& in);
+  uint64_t next_time(ByteCursor& in);
+  void decode_sample(ByteCursor& in, bool is_version1, Sample& sample);
+  // False if the tag is not known.
+  bool decode_record(uint64_t tag, ByteCursor& in, bool is_version1, RecordSink& sink);
 
   uint64_t time_ns_ = 0;
   size_t history_bytes_ = 0;

@@ -10,6 +10,7 @@
 #include "frame_codec.h"
 #include "scorch/base/expansion.h"
 #include "scorch/base/parallel.h"
+#include "version1.h"
 
 namespace scorch::capture {
 namespace {
@@ -75,15 +76,19 @@ class CheckedSink final : public RecordSink {
   size_t event_count_ = 0;
 };
 
-uint64_t read_header(ByteSource& source) {
-  std::array<std::byte, kCaptureMagic.size() + sizeof kCaptureVersion> header{};
+constexpr size_t kHeaderBytes = kCaptureMagic.size() + sizeof kCaptureVersion;
+
+uint32_t read_version(ByteSource& source) {
+  std::array<std::byte, kHeaderBytes> header{};
   if (source.read(header) < header.size()) fail("the capture is cut short inside its header");
   if (!is_capture(header)) fail("this is not a capture");
   const auto version = ByteCursor(header, kCaptureMagic.size()).read<uint32_t>();
-  if (version != kCaptureVersion)
-    fail("the capture has format version {}, and this scorch reads version {}\nopen it with a newer scorch",
-         version, kCaptureVersion);
-  return header.size();
+  if (version == 0 || version > kCaptureVersion)
+    fail(
+        "the capture has format version {}, and this scorch reads up to version {}\nopen it with a newer "
+        "scorch",
+        version, kCaptureVersion);
+  return version;
 }
 
 }  // namespace
@@ -91,8 +96,10 @@ uint64_t read_header(ByteSource& source) {
 bool is_capture(Bytes start) { return as_text(start).starts_with(kCaptureMagic); }
 
 std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
-  uint64_t position = read_header(source);
+  const uint32_t version = read_version(source);
+  uint64_t position = kHeaderBytes;
   CheckedSink checked(sink);
+  Version1Upgrader upgrader(checked);
   // Frames are decompressed side by side, ahead of the one being decoded.
   constexpr size_t kMostFramesAhead = 4;
   std::vector<FrameSlot> slots(std::min(worker_count(), kMostFramesAhead) + 1);
@@ -118,7 +125,10 @@ std::optional<std::string> read_capture(ByteSource& source, RecordSink& sink) {
     }
     check_expansion(position, content_bytes += frame->size());
     try {
-      FrameCodec().decode(*frame, checked);
+      if (version == 1)
+        FrameCodec().decode_version1(*frame, upgrader);
+      else
+        FrameCodec().decode(*frame, checked);
     } catch (const Error& error) {
       fail("in the capture's frame at offset {}, {}", offset, error.what());
     }

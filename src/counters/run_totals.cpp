@@ -55,7 +55,8 @@ std::vector<Total> RunTotals::read(const std::optional<rusage>& command) {
   if (usage) {
     totals.push_back({"user-time", usage->user_ns, Unit::Nanoseconds});
     totals.push_back({"system-time", usage->system_ns, Unit::Nanoseconds});
-    if (usage->peak_rss_bytes > 0) totals.push_back({"peak-rss", usage->peak_rss_bytes, Unit::Bytes});
+    if (usage->peak_rss_bytes > 0)
+      totals.push_back({"peak-rss", usage->peak_rss_bytes, Unit::Bytes, Combine::Max});
   }
   return totals;
 }

@@ -34,7 +34,7 @@ void apply_markers(Profile& profile) {
   }
   for (Sample& sample : profile.samples) {
     if (cut[sample.stack] != 0) sample.end = StackEnd::MarkedCut;
-    if (kind_at(sample.stack) > FrameKind::Cut) sample.count = 0;
+    if (is_sampleless(kind_at(sample.stack))) sample.count = 0;
   }
 }
 

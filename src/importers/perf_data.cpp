@@ -20,7 +20,10 @@ capture::EventInfo describe(const PerfEvent& event) {
   const perf_event_attr& attr = event.attr;
   const bool is_time = capture::is_clock(attr) || event.name == "offcpu-time";
   return {event.name, is_time ? Unit::Nanoseconds : Unit::Events, attr.freq ? attr.sample_freq : 0,
-          attr.freq ? 0 : attr.sample_period};
+          attr.freq ? 0 : attr.sample_period,
+          capture::is_clock(attr) ? EventKind::CpuTime
+          : is_time               ? EventKind::WaitTime
+                                  : EventKind::Other};
 }
 
 // A stack copy is cold, and unwinding would wait for one frame's cache line after another.

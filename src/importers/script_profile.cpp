@@ -203,7 +203,7 @@ void ScriptProfile::close_sample() {
     sample.count = static_cast<uint32_t>(sample.weight);
   if (!leaves_.empty()) {
     if (profile.frames[leaves_.back()].kind == FrameKind::Cut) sample.end = StackEnd::MarkedCut;
-    if (profile.frames[leaves_.front()].kind > FrameKind::Cut) sample.count = 0;
+    if (is_sampleless(profile.frames[leaves_.front()].kind)) sample.count = 0;
   }
   sample.stack = intern_stack(sample.thread);
   profile.samples.push_back(sample);

@@ -11,11 +11,11 @@ namespace {
 
 absl::string_view key_of(std::string_view text) { return {text.data(), text.size()}; }
 auto key_of(const Module& m) { return std::tuple(m.path, m.build_id, m.problem); }
-auto key_of(const Thread& t) { return std::tuple(t.pid, t.tid, t.name, t.process_name); }
+auto key_of(const Thread& t) { return std::tuple(t.pid, t.tid, t.name, t.process_name, t.started_ns); }
 auto key_of(const Frame& f) {
   const auto pair = [](auto high, auto low) { return uint64_t{index_of(high)} << 32 | index_of(low); };
-  return std::tuple(f.address, pair(f.function, f.module), pair(f.file, f.line), f.kind, f.inlined,
-                    f.inferred, f.unnamed);
+  return std::tuple(f.address, pair(f.function, f.module), pair(f.file, f.line), f.kind, f.inlined, f.runtime,
+                    f.wait);
 }
 uint64_t key_of(const StackNode& node) {
   return uint64_t{index_of(node.caller)} << 32 | index_of(node.frame);
@@ -53,6 +53,12 @@ class RowIndex {
   absl::flat_hash_set<Id, Hash, Equal> ids_;
   size_t indexed_ = 0;
 };
+
+template <class Row>
+void sort_by_time(std::vector<Row>& rows) {
+  const auto earlier = [](const Row& a, const Row& b) { return a.time_ns < b.time_ns; };
+  if (!std::is_sorted(rows.begin(), rows.end(), earlier)) std::stable_sort(rows.begin(), rows.end(), earlier);
+}
 
 }  // namespace
 
@@ -106,10 +112,8 @@ Profile& ProfileBuilder::profile() { return state_->profile; }
 Profile ProfileBuilder::finish() && {
   Profile profile = std::move(state_->profile);
   state_.reset();
-  const auto earlier = [](const Sample& a, const Sample& b) { return a.time_ns < b.time_ns; };
-  if (!std::is_sorted(profile.samples.begin(), profile.samples.end(), earlier)) {
-    std::stable_sort(profile.samples.begin(), profile.samples.end(), earlier);
-  }
+  sort_by_time(profile.samples);
+  sort_by_time(profile.wakeups);
   return profile;
 }
 

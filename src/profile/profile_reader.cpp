@@ -7,6 +7,7 @@
 #include "scorch/base/parallel.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/profile_file.h"
+#include "version1.h"
 
 namespace scorch {
 namespace {
@@ -28,6 +29,7 @@ struct RunDecoder {
   void number(Field& field, uint64_t bound = kUnbounded) {
     store_checked(field, bytes.varint(), bound);
   }
+  bool has_ended() const { return bytes.at_end(); }
   void text(std::string& field) { field = bytes.string(); }
   template <class Items, class Each>
   void list(Items& items, size_t limit, Each each) {
@@ -39,10 +41,11 @@ struct RunDecoder {
 };
 
 template <class Row>
-void decode_rows(Bytes frame, std::span<Row> rows, const Bounds& bounds) {
-  const std::string content = decompress(frame);
-  size_t offset = 0;
+void decode_rows(const Section& section, std::span<Row> rows, const Bounds& bounds) {
+  const std::string content = decompress(section.frame);
+  size_t offset = 0, columns = 0;
   visit_columns(rows.data(), bounds, [&](auto member, Coding coding, uint64_t bound) {
+    if (columns++ >= required_columns(section.tag) && offset == content.size()) return;
     ByteCursor bytes(as_bytes(content), offset);
     if (coding == Coding::Delta) {
       uint64_t value = 0;
@@ -81,7 +84,7 @@ void check_sizes(const std::vector<Section>& sections) {
       if (rows > frame.size() * kMaxStringsPerByte)
         damaged(
             formatted("its names repeat: more than {} share a byte, which is the limit", kMaxStringsPerByte));
-    } else if (tag >= Tag::Modules && tag <= Tag::Samples) {
+    } else if (tag >= Tag::Modules && tag <= Tag::Wakeups) {
       if (rows > kMaxSectionRows) {
         damaged(formatted("a section has {} rows, and the limit is {}", rows, kMaxSectionRows));
       }
@@ -120,7 +123,13 @@ void check_order(const Profile& profile) {
     time_ns = sample.time_ns;
     uint64_t& total = totals[index_of(sample.event)];
     if (__builtin_add_overflow(total, sample.weight, &total)) damaged("its weights add up to over 64 bits");
+    if (sample.duration_ns > UINT64_MAX - time_ns) damaged("a sample lasts beyond the end of time");
   }
+  const auto earlier = [](const Wakeup& a, const Wakeup& b) { return a.time_ns < b.time_ns; };
+  if (!std::is_sorted(profile.wakeups.begin(), profile.wakeups.end(), earlier))
+    damaged("its wake-ups are out of time order");
+  if (!std::is_sorted(profile.info.later_runs_ns.begin(), profile.info.later_runs_ns.end()))
+    damaged("its runs are out of time order");
 }
 
 Profile decode_profile(const std::vector<Section>& sections) {
@@ -148,7 +157,7 @@ Profile decode_profile(const std::vector<Section>& sections) {
       if (section.tag != tag) continue;
       table.resize(table.size() + section.rows);
       const auto rows = std::span(table.data(), table.size()).last(section.rows);
-      jobs.emplace_back([&section, &bounds, rows] { decode_rows(section.frame, rows, bounds); });
+      jobs.emplace_back([&section, &bounds, rows] { decode_rows(section, rows, bounds); });
       if (jobs.size() == kJobsPerWave) run_jobs();
     }
   });
@@ -163,7 +172,9 @@ bool is_profile_file(Bytes start) { return as_text(start).starts_with(kMagic); }
 
 Profile read_profile(Bytes file) {
   try {
-    return decode_profile(read_sections(file));
+    Profile profile = decode_profile(read_sections(file));
+    if (version_of(file) == 1) upgrade_version1(profile);
+    return profile;
   } catch (const TruncatedError&) {
     damaged("a part of it is cut short");
   }

@@ -20,6 +20,7 @@ struct RunEncoder {
   void number(Field field, uint64_t /*bound*/ = kUnbounded) {
     append_varint(bytes, static_cast<uint64_t>(field));
   }
+  static bool has_ended() { return false; }
   void text(std::string_view field) { append_string(bytes, field); }
   template <class Items, class Each>
   void list(const Items& items, size_t limit, Each each) {

@@ -67,6 +67,8 @@ void write_sections(std::span<const Section> sections, Output& out) {
   for (const Section& section : sections) out.write(as_text(section.frame));
 }
 
+uint32_t version_of(Bytes file) { return ByteCursor(file, kMagic.size()).read<uint32_t>(); }
+
 std::vector<Section> read_sections(Bytes bytes) {
   if (!as_text(bytes).starts_with(kMagic)) fail("this is not a scorch profile");
   ByteCursor file(bytes, kMagic.size());

@@ -12,11 +12,11 @@
 namespace scorch::profile_file {
 
 inline constexpr std::string_view kMagic = "\x89SCPROF\n";
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr size_t kMaxSectionBytes = size_t{1} << 28;
 
 // The values are part of the format. A table is the rows of all sections with its tag, in order.
-enum class Tag : uint8_t { Run = 1, Strings, Modules, Frames, Stacks, Threads, Samples };
+enum class Tag : uint8_t { Run = 1, Strings, Modules, Frames, Stacks, Threads, Samples, Wakeups };
 
 struct Section {
   Tag tag{};
@@ -27,6 +27,9 @@ struct Section {
 std::string compress(std::string_view content);
 size_t content_size(Bytes frame);
 std::string decompress(Bytes frame);
+
+// Of a file that read_sections has accepted.
+uint32_t version_of(Bytes file);
 
 void write_sections(std::span<const Section> sections, Output& out);
 // Every section has at least a byte of content for each row that it claims.

@@ -146,7 +146,8 @@ class FrameNamer {
   FrameId marker_frame(const Location& location) {
     auto& frames = builder_.profile().frames;
     if (location.preempted)
-      return frames.add({.function = builder_.intern(kPreemptedName), .kind = location.kind});
+      return frames.add(
+          {.function = builder_.intern(kPreemptedName), .kind = location.kind, .wait = WaitKind::Preempted});
     ModuleId module = ModuleId::None;
     if (location.jit != nullptr) module = jit_modules_[location.jit];
     if (is_in_binary(location)) module = module_of(location).id;

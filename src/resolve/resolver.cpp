@@ -6,6 +6,7 @@
 #include "name_prefetcher.h"
 #include "sample_unwinder.h"
 #include "scorch/base/error.h"
+#include "scorch/capture/clocks.h"
 #include "time_ledger.h"
 
 namespace scorch {
@@ -248,7 +249,9 @@ Profile Resolver::State::take_profile() {
   draft_.emplace();
   processes_.drop_unmapped_modules();
   for (const capture::EventInfo& event : session_.events)
-    profile.events.push_back({event.name, event.unit, event.frequency_hz, event.period});
+    profile.events.push_back({event.name, event.unit, event.frequency_hz, event.period, 0, event.kind});
+  if (const auto clocks = capture::accounted_clocks(session_.events); session_.off_cpu && !clocks.empty())
+    profile.events.at(clocks.front()).kind = EventKind::WallTime;
   RunInfo& info = profile.info;
   info.command = session_.command;
   info.host = session_.host;
@@ -260,6 +263,7 @@ Profile Resolver::State::take_profile() {
         session_.start_unix_ns + (session_.start_ns != 0 ? start_ns_ - session_.start_ns : 0);
   info.duration_ns = latest_ns_ - start_ns_;
   info.notes = notes_;
+  info.labels = session_.labels;
   start_ns_ = latest_ns_;
   return profile;
 }

@@ -105,7 +105,8 @@ void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
        .stack = book_.with_marker(stack, owner.left_cpu->preempted ? Marker::Preempted : Marker::Waiting),
        .count = 0,
        .event = clock_events_.front(),
-       .end = end});
+       .end = end,
+       .duration_ns = until_ns - since_ns});
 }
 
 void TimeLedger::balance(Account& owner) {

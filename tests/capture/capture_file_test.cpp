@@ -7,9 +7,12 @@
 #include <thread>
 
 #include "file_format.h"
+#include "frame_codec.h"
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/unique_fd.h"
+#include "scorch/capture/chain.h"
+#include "scorch/capture/clocks.h"
 #include "scorch/capture/owned.h"
 #include "scorch/capture/reader.h"
 #include "scorch/capture/writer.h"
@@ -101,6 +104,50 @@ TEST(CaptureFile, StillOpensVersionOne) {
       read_file(test::source_path("tests/capture/corpus/capture/version-1.capture")).value());
   EXPECT_EQ(reading.transcript.lines, transcript_of(every_kind_of_record));
   EXPECT_EQ(reading.warning, "");
+}
+
+struct Keeper final : RecordSink {
+  void write(const Record& record) override { records.emplace_back(record); }
+  std::vector<Owned<Record>> records;
+};
+
+TEST(CaptureFile, KeepsWhatEventsAndTotalsMean) {
+  const std::string file = written([](RecordSink& sink) {
+    sink.write(Session{
+        .events = {{"a", Unit::Nanoseconds}, {"b", Unit::Nanoseconds, 0, 0, EventKind::CpuTime, true}}});
+    sink.write(End{1, {{"most", 11, Unit::Bytes, Combine::Max}}});
+  });
+  Keeper kept;
+  MemorySource source(as_bytes(file));
+  read_capture(source, kept);
+  EXPECT_THAT(accounted_clocks(std::get<Session>(kept.records.at(0).get()).events), testing::ElementsAre(1));
+  EXPECT_EQ(std::get<End>(kept.records.at(1).get()).totals.at(0).combine, Combine::Max);
+}
+
+TEST(CaptureFile, KeepsWalkedChains) {
+  const Script script = [](RecordSink& sink) {
+    const uint64_t chain[] = {ChainWord::script(3, 40, true).bits(), ChainWord::native(0x1020, true).bits()};
+    sink.write(kSession);
+    sink.write(ScriptFunction{3, Language::Java, "a.B.c", "B.java", true});
+    sink.write(Sample{.user_chain = chain, .chain_end = StackEnd::NoUnwindInfo, .walked = true});
+  };
+  EXPECT_EQ(Reading(written(script)).transcript.lines, transcript_of(script));
+}
+
+TEST(CaptureFile, SkipsUnknownRecordsAndFieldsUnlessTheyMustBeUnderstood) {
+  const auto record = [](uint64_t tag, bool must_understand, int64_t later_ns, std::string_view body) {
+    std::string bytes;
+    append_varint(bytes, tag << 2 | 2 | (must_understand ? 1 : 0));
+    append_signed_varint(bytes, later_ns);
+    append_string(bytes, body);
+    return bytes;
+  };
+  const std::string exit = record(Schema<Exit>::kTag.number, true, 5, "\x02\x04more");
+  Transcript transcript;
+  FrameCodec().decode(as_bytes(record(900, false, 100, "new") + exit), transcript);
+  EXPECT_THAT(transcript.lines, testing::ElementsAre("exit 105 1/2"));
+  EXPECT_THAT([&] { FrameCodec().decode(as_bytes(record(900, true, 100, "new") + exit), transcript); },
+              ThrowsMessage<Error>(HasSubstr("newer scorch")));
 }
 
 TEST(Owned, OutlivesWhatItsRecordBorrowed) {

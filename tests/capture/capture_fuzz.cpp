@@ -11,8 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     if (scorch::capture::is_capture(input))
       scorch::capture::read_capture(source, sink);
-    else
+    else if (size % 2 == 0)
       scorch::capture::FrameCodec().decode(input, sink);
+    else
+      scorch::capture::FrameCodec().decode_version1(input, sink);
   } catch (const scorch::Error&) {
   }
   return 0;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "scorch/base/format.h"
-#include "scorch/capture/records.h"
+#include "scorch/capture/schema.h"
 
 namespace scorch::test {
 
@@ -33,6 +33,26 @@ class Transcript final : public capture::RecordSink {
     for (const uint64_t address : chain) text += formatted("{}{:x}", text.empty() ? "" : ",", address);
     return text;
   }
+  struct Speller {
+    std::string text;
+    void operator()(const auto&... fields) { ((text += " " + word(fields)), ...); }
+    void added(const auto&... fields) { (*this)(fields...); }
+    static std::string word(capture::Task task) { return spell(task); }
+    static std::string word(std::string_view field) { return std::string(field); }
+    static std::string word(Bytes field) { return to_hex(field); }
+    template <class Number>
+    requires std::is_scalar_v<Number>
+    static std::string word(Number field) { return std::to_string(static_cast<int64_t>(field)); }
+  };
+  // Kinds with no spelling of their own.
+  template <class Kind>
+  requires requires { capture::Schema<Kind>::kTag; }
+  static std::string spell(const Kind& r) {
+    Speller speller{formatted("tag{}", capture::Schema<Kind>::kTag.number)};
+    if constexpr (capture::Timed<Kind>) speller(r.time_ns);
+    capture::Schema<Kind>::fields(r, speller);
+    return speller.text;
+  }
   static std::string spell(const capture::Session& r) {
     std::string text =
         formatted("session {} {} {} '{}' {} {} {} {} {}", static_cast<int>(r.arch), r.start_ns,
@@ -45,6 +65,8 @@ class Transcript final : public capture::RecordSink {
     std::string text = formatted("sample {} {} e{} x{} k[{}] u[{}]", r.time_ns, spell(r.task), r.event,
                                  r.period, spell(r.kernel_chain), spell(r.user_chain));
     if (r.cpu != UINT16_MAX) text += formatted(" cpu{}", r.cpu);
+    if (r.walked) text += " walked";
+    if (r.chain_end != StackEnd::Unknown) text += formatted(" end{}", static_cast<int>(r.chain_end));
     if (r.blocking) text += " blocking";
     for (unsigned n = 0; r.registers != nullptr && n < Registers::kMax; ++n)
       if (r.registers->has(n)) text += formatted(" r{}={:x}", n, r.registers->value[n]);

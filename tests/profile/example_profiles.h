@@ -26,8 +26,10 @@ inline Profile shop_profile() {
                   2,
                   0,
                   {"a note"}};
-  profile.totals = {{"wall-time", 100 * kMs, Unit::Nanoseconds}, {"peak-rss", 2'500'000, Unit::Bytes}};
-  const EventId clock = profile.events.add({"cpu-clock", Unit::Nanoseconds, 1000, kMs});
+  profile.totals = {{"wall-time", 100 * kMs, Unit::Nanoseconds},
+                    {"peak-rss", 2'500'000, Unit::Bytes, Combine::Max}};
+  const EventId clock =
+      profile.events.add({"cpu-clock", Unit::Nanoseconds, 1000, kMs, 0, EventKind::WallTime});
   const EventId faults = profile.events.add({"page-faults", Unit::Events, 0, 7});
 
   const auto module = [&](const char* path, const char* build_id) {
@@ -70,7 +72,8 @@ inline Profile shop_profile() {
   add(15, tick(worker), {start, code("JS:render", jit, 0x7f0000001000, 0, FrameKind::Jit)});
   add(4, tick(worker, StackEnd::NoUnwindInfo),
       {builder.marker(FrameKind::Cut, libc), code("[libc.so.6+0x40]", libc, 0x44)});
-  add(1, {0, 5 * kMs, worker, {}, 0}, {start, builder.marker(FrameKind::Waiting)});
+  add(1, {.weight = 5 * kMs, .thread = worker, .count = 0, .duration_ns = 5 * kMs},
+      {start, builder.marker(FrameKind::Waiting)});
   add(1, {0, 5 * kMs, first, {}, 0}, {builder.marker(FrameKind::Unsampled)});
   add(3, {0, 7, first, {}, 1, 0, faults, StackEnd::Root}, {main, save});
   return std::move(builder).finish();

@@ -54,6 +54,18 @@ TEST(ProfileFile, KeepsExtremeValuesAndTablesOfManySections) {
   EXPECT_TRUE(read_profile(as_bytes(file_of({}))) == Profile{});
 }
 
+TEST(ProfileFile, KeepsProcessesWakeupsAndLabels) {
+  Profile profile = shop_profile();
+  const StringId text = profile.strings.add("cc1plus parser.cpp");
+  const ThreadId thread = profile.threads.add({7, 8, {}, {}, 6, text, StringId{1}, 5, 90});
+  profile.frames.add({.function = text, .kind = FrameKind::JavaScript, .defined_in = text, .runtime = true});
+  profile.frames.add({.function = text, .kind = FrameKind::Waiting, .wait = WaitKind::Disk});
+  profile.wakeups = {{10, thread, ThreadId{}, StackId{2}}, {20, ThreadId{1}, thread, StackId{3}}};
+  profile.info.labels = {{"service", "web"}};
+  profile.info.later_runs_ns = {30, 60};
+  EXPECT_TRUE(read_profile(as_bytes(file_of(profile))) == profile);
+}
+
 TEST(ProfileFile, StillReadsVersion1) {
   const std::string file = read_file(source_path("tests/profile/version1.data")).value();
   EXPECT_TRUE(is_profile_file(as_bytes(file)));
@@ -62,9 +74,9 @@ TEST(ProfileFile, StillReadsVersion1) {
 
 TEST(ProfileFile, RefusesANewerVersion) {
   std::string file = file_of(shop_profile());
-  file[profile_file::kMagic.size()] = 2;
+  file[profile_file::kMagic.size()] = profile_file::kVersion + 1;
   EXPECT_TRUE(is_profile_file(as_bytes(file)));
-  EXPECT_THAT(refusal_of(file), HasSubstr("format version 2"));
+  EXPECT_THAT(refusal_of(file), HasSubstr("format version " + std::to_string(profile_file::kVersion + 1)));
 }
 
 TEST(ProfileFile, SkipsUnknownSectionsAndColumns) {

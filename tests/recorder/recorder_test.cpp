@@ -184,7 +184,7 @@ TEST(Proc, ReadsAwkwardNamesAndPaths) {
 }
 
 TEST(BlindSpots, ReportsThrottlingAndStaysQuietWhenAllIsSeen) {
-  const SamplingSummary summary{{{"cpu-clock", Unit::Nanoseconds, 1000}}};
+  const SamplingSummary summary{{{"cpu-clock", Unit::Nanoseconds, 1000, 0, EventKind::CpuTime, true}}};
   BlindSpots spots(summary);
   spots.observe(Sample{.period = 99'000'000});
   spots.observe(CpuTime{0, kParent, 100'000'000});

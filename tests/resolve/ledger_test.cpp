@@ -23,7 +23,9 @@ capture::Sample sample_at(uint64_t time_ns, capture::Task task) {
 std::vector<std::string> ledger_rows(const std::vector<Record>& records, bool off_cpu = false) {
   Resolver resolver;
   resolver.write(
-      capture::Session{.start_ns = 1000, .events = {{"cpu-clock", Unit::Nanoseconds}}, .off_cpu = off_cpu});
+      capture::Session{.start_ns = 1000,
+                       .events = {{"cpu-clock", Unit::Nanoseconds, 0, 0, EventKind::CpuTime, true}},
+                       .off_cpu = off_cpu});
   resolver.write(capture::Comm{1000, kFirst, "first"});
   resolver.write(capture::Comm{1000, kSecond, "second"});
   for (const Record& record : records) resolver.write(record);

@@ -4,9 +4,7 @@
 
 namespace scorch::capture {
 
-// The indexes of the events whose weight should add up to a thread's CPU time; waits go to the first. They
-// are the clocks that count every mode, or else all the clocks, since without privilege each has ":u" in its
-// name.
+// The indexes of the accounted clocks, or else of all CPU clocks. Waits go to the first.
 std::vector<uint8_t> accounted_clocks(std::span<const EventInfo> events);
 
 }  // namespace scorch::capture

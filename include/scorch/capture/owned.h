@@ -4,9 +4,22 @@
 #include <memory>
 #include <type_traits>
 
-#include "scorch/capture/records.h"
+#include "scorch/capture/schema.h"
 
 namespace scorch::capture {
+
+// Passes on the fields that borrow their content.
+template <class Visit>
+struct ViewFinder {
+  Visit& visit;
+
+  void operator()(auto&... fields) { (find(fields), ...); }
+  void added(auto&... fields) { (find(fields), ...); }
+  template <class Field>
+  void find(Field& field) {
+    if constexpr (std::is_same_v<Field, std::string_view> || std::is_same_v<Field, Bytes>) visit(field);
+  }
+};
 
 // Calls `visit` with each of a record's borrowed spans and texts, those of words first.
 template <class Kind, class Visit>
@@ -20,18 +33,11 @@ void for_each_view(Kind& record, Visit visit) {
     visit(record.kernel_chain);
     visit(record.user_chain);
     visit(record.stack);
-  } else if constexpr (std::is_same_v<Kind, Mapping>) {
-    visit(record.path);
-    visit(record.build_id);
-  } else if constexpr (std::is_same_v<Kind, KernelSymbol>) {
-    visit(record.name);
-    visit(record.module);
-  } else if constexpr (std::is_same_v<Kind, Comm>) {
-    visit(record.name);
-  } else if constexpr (std::is_same_v<Kind, Vdso>) {
-    visit(record.image);
-  } else if constexpr (std::is_same_v<Kind, Note>) {
-    visit(record.text);
+    visit(record.outer_stack);
+    visit(record.runtime_state);
+  } else {
+    ViewFinder<Visit> finder{visit};
+    Schema<Kind>::fields(record, finder);
   }
 }
 

@@ -11,7 +11,9 @@
 
 #include "scorch/base/arch.h"
 #include "scorch/base/bytes.h"
+#include "scorch/base/label.h"
 #include "scorch/base/mapped_file.h"
+#include "scorch/base/stack_end.h"
 #include "scorch/base/total.h"
 
 namespace scorch::capture {
@@ -21,6 +23,8 @@ struct EventInfo {
   Unit unit = Unit::Events;
   uint64_t frequency_hz = 0;
   uint64_t period = 0;
+  EventKind kind = EventKind::Other;
+  bool accounted = false;  // a clock whose weight should add up to each thread's CpuTime
 };
 
 // Always the first record.
@@ -32,12 +36,13 @@ struct Session {
   std::string host;
   std::string kernel;
   std::vector<EventInfo> events;
-  bool off_cpu = false;  // blocked time is added to the first event that counts nanoseconds
+  bool off_cpu = false;  // blocked time is added to the first of accounted_clocks()
   // Recorded by another tool: a file that has no build id on record is trusted only if `host` and `kernel`
   // are this machine's.
   bool imported = false;
   // When an imported recording was last written, or 0: a binary modified later is not the one that ran.
   uint64_t written_unix_ns = 0;
+  std::vector<Label> labels;
 };
 
 struct Task {
@@ -55,10 +60,19 @@ struct Sample {
   uint64_t period = 0;
   std::span<const uint64_t> kernel_chain;  // leaf first, without context markers
   // User frames, leaf first. Without registers: the whole frame-pointer chain, or only the sampled address.
-  // With them: the return addresses that follow the last frame that `stack` can give.
+  // With them: the return addresses that follow the last frame that `stack` can give. See also `walked`.
   std::span<const uint64_t> user_chain;
   const Registers* registers = nullptr;  // null when there is no 64-bit user context
-  Bytes stack;                           // valid bytes from the stack pointer up; at most 64 KB
+  // Valid bytes from the stack pointer up. A sampler may give any amount; a capture keeps 64 KB.
+  Bytes stack;
+  // When `stack` is a signal stack: a copy of the stack that the signal interrupted. Never stored.
+  uint64_t outer_stack_address = 0;
+  Bytes outer_stack;
+  // What a runtime's reader took at the instant of the sample, for the live unwinder. Never stored.
+  Bytes runtime_state;
+  StackEnd chain_end = StackEnd::Unknown;  // how `user_chain` ended, where its maker knows
+  // The recorder has unwound the stack: `user_chain` is all of it, as the words of chain.h.
+  bool walked = false;
 };
 
 // An executable mapping, which replaces whatever it overlaps. Pid -1 maps the kernel or one of its modules.
@@ -126,6 +140,17 @@ struct KernelSymbol {
   std::string_view module;  // empty for the kernel proper
 };
 
+enum class Language : uint8_t { Python, Java, JavaScript, Count };
+
+// Gives a meaning to an id in the walked chains that follow, until another record gives it a new one.
+struct ScriptFunction {
+  uint32_t id = 0;
+  Language language = Language::Python;
+  std::string_view name;  // as shown: "Ledger.total (shop.py)"
+  std::string_view file;
+  bool machinery = false;  // the runtime's own generated code, such as a call stub
+};
+
 // What the recording could not see, with the remedy.
 struct Note {
   std::string_view text;
@@ -137,8 +162,9 @@ struct End {
   std::vector<Total> totals;
 };
 
+// A new kind also needs its entry in schema.h.
 using Record = std::variant<Session, Sample, Mapping, Comm, Fork, Exit, Switch, CpuTime, Lost, Throttled,
-                            Vdso, KernelSymbol, Note, End>;
+                            Vdso, KernelSymbol, Note, End, ScriptFunction>;
 
 // Takes records in causal order: each thread's by time, and a mapping before the samples that need it.
 class RecordSink {

@@ -28,7 +28,7 @@ class ProfileBuilder {
   // For samples, events, totals and info, and for rows known to be new.
   Profile& profile();
 
-  // Puts the samples in time order.
+  // Puts the samples and wake-ups in time order.
   Profile finish() &&;
 
  private:

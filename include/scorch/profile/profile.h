@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "scorch/base/arch.h"
+#include "scorch/base/label.h"
 #include "scorch/base/stack_end.h"
 #include "scorch/base/total.h"
+#include "scorch/base/wait_kind.h"
 
 namespace scorch {
 
@@ -65,9 +67,21 @@ struct Module {
   bool operator==(const Module&) const = default;
 };
 
-// The last three are not code. A Cut frame is the root of its stack, and its module is the one where
+// Three are markers and not code. A Cut frame is the root of its stack, and its module is the one where
 // unwinding stopped. An Unsampled frame is a whole stack. A Waiting frame is the leaf of blocked time.
-enum class FrameKind : uint8_t { User, Kernel, Jit, Cut, Unsampled, Waiting };
+// The values are part of the file format.
+enum class FrameKind : uint8_t {
+  User,
+  Kernel,
+  Jit,
+  Cut,
+  Unsampled,
+  Waiting,
+  Python,
+  Java,
+  JavaScript,
+  Count
+};
 
 inline constexpr std::string_view kCutName = "[cut]";
 inline constexpr std::string_view kUnsampledName = "[unsampled]";
@@ -78,7 +92,13 @@ constexpr std::string_view marker_name(FrameKind kind) {
   return kind == FrameKind::Cut ? kCutName : kind == FrameKind::Waiting ? kWaitingName : kUnsampledName;
 }
 
-constexpr bool is_code(FrameKind kind) { return kind < FrameKind::Cut; }
+// A function of a language that a runtime executes. It has a file and a line, and no address.
+constexpr bool is_script(FrameKind kind) { return kind > FrameKind::Waiting; }
+constexpr bool is_code(FrameKind kind) { return kind < FrameKind::Cut || is_script(kind); }
+// The leaf of weight that no sample is behind.
+constexpr bool is_sampleless(FrameKind kind) {
+  return kind == FrameKind::Unsampled || kind == FrameKind::Waiting;
+}
 
 // For text that scorch itself wrote. Empty for any other name.
 constexpr std::optional<FrameKind> marker_kind(std::string_view name) {
@@ -100,6 +120,11 @@ struct Frame {
   bool inlined = false;   // into the frame that calls it
   bool inferred = false;  // read just after the sample, not with it
   bool unnamed = false;   // no symbol covers it, so `function` is made up from the module
+  // The file that defines the function, which with its name and module identifies it. Empty when not known.
+  StringId defined_in{};
+  // A runtime's own machinery under a frame of its language. By default it counts as its caller's self time.
+  bool runtime = false;
+  WaitKind wait = WaitKind::Other;  // for a Waiting frame
   bool operator==(const Frame&) const = default;
 };
 
@@ -117,6 +142,12 @@ struct Thread {
   int32_t tid = -1;
   StringId name{};
   StringId process_name{};
+  // The rest describe its process.
+  int32_t parent_pid = -1;
+  StringId command{};  // short, and free of secrets: "cc1plus parser.cpp"
+  StringId cgroup{};
+  uint64_t started_ns = 0;  // 0 if before the profile's start, or not known
+  uint64_t ended_ns = 0;    // 0 if after its end, or not known
   bool operator==(const Thread&) const = default;
 };
 
@@ -126,6 +157,7 @@ struct Event {
   uint64_t frequency_hz = 0;  // 0 for a fixed period, or when not known
   uint64_t period = 0;        // 0 when it varies, or is not known
   uint8_t decimals = 0;       // weights are in units of 10^-decimals, for fractional folded input
+  EventKind kind = EventKind::Other;
   bool operator==(const Event&) const = default;
 };
 
@@ -140,7 +172,19 @@ struct Sample {
   uint16_t cpu = kNoCpu;
   EventId event{};
   StackEnd end = StackEnd::Unknown;
+  // When not 0, the row stands for the interval from `time_ns` on: a wait, or the life of an allocation.
+  // A wait that was sampled stands for others like it, and so weighs more than it lasted.
+  uint64_t duration_ns = 0;
   bool operator==(const Sample&) const = default;
+};
+
+// One thread ending another's wait: the row of `woken` whose interval ends at `time_ns`.
+struct Wakeup {
+  uint64_t time_ns = 0;
+  ThreadId woken{};
+  ThreadId waker{};
+  StackId stack{};  // the waker's
+  bool operator==(const Wakeup&) const = default;
 };
 
 struct RunInfo {
@@ -155,6 +199,8 @@ struct RunInfo {
   uint64_t lost_records = 0;
   uint64_t throttled_ns = 0;
   std::vector<std::string> notes;  // what the recording could not see, each with its remedy
+  std::vector<Label> labels;
+  std::vector<uint64_t> later_runs_ns;  // in a merged profile, when each run after the first starts
   bool operator==(const RunInfo&) const = default;
 };
 
@@ -170,6 +216,7 @@ struct Profile {
   Table<ThreadId, Thread> threads;
   Table<EventId, Event> events;
   std::vector<Sample> samples;  // in time order
+  std::vector<Wakeup> wakeups;  // in time order
   bool operator==(const Profile&) const = default;
 };
 

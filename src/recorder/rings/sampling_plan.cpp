@@ -101,6 +101,8 @@ class Planner {
 
     const bool steady = event.is_clock() || (info.frequency_hz != 0 && first.type != PERF_TYPE_SOFTWARE &&
                                              first.type != PERF_TYPE_TRACEPOINT);
+    if (event.is_clock()) info.kind = EventKind::CpuTime;
+    info.accounted = event.is_clock() && !event.modes_chosen;
     // A clock on whole CPUs misses nothing, and one with :u or :k is meant to.
     if (event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide() && !plan_.accounted_clock)
       plan_.accounted_clock = static_cast<uint8_t>(plan_.summary.events.size());
