@@ -67,7 +67,7 @@ std::string summary_of(const Picture& picture, const Quality& quality) {
   return formatted("{}{}; {}", weight, names_event ? " of " + event.name : "", line);
 }
 
-Label change_label(const DiffNode& node) {
+exporters::Label change_label(const DiffNode& node) {
   const Change& change = node.total;
   Label label{.name = node.name, .category = Category::Unchanged};
   if (change.within_noise()) return label;

@@ -48,7 +48,8 @@ class PtraceSampler final : public Sampler {
     const uint64_t asked_ns =
         options.period != 0 ? options.period : kNsPerSecond / options.frequency_or_default();
     period_ns_ = std::max(asked_ns, kNsPerSecond / kMaxPtraceHz);
-    summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1), 0, EventKind::CpuTime, true}};
+    summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1), 0,
+                        EventKind::CpuTime, true}};
     if (refusal) {
       const std::string reason = cause_and_remedy(*refusal, Privileges::of_this_process());
       const auto lines = split(reason, '\n');
