@@ -69,7 +69,7 @@ std::string summary_of(const Picture& picture, const Quality& quality) {
 
 exporters::Label change_label(const DiffNode& node) {
   const Change& change = node.total;
-  Label label{.name = node.name, .category = Category::Unchanged};
+  exporters::Label label{.name = node.name, .category = Category::Unchanged};
   if (change.within_noise()) return label;
   if (change.growth() > 0) label.category = change.before == 0 ? Category::New : Category::Grew;
   if (change.growth() < 0) label.category = change.after == 0 ? Category::Vanished : Category::Shrank;

@@ -83,7 +83,7 @@ class LiveState::State {
   std::string vdso_;
   std::vector<std::string> notes_;
   bool has_begun_ = false;
-  absl::flat_hash_map<int32_t, Wait> waits_;  // by tid
+  absl::node_hash_map<int32_t, Wait> waits_;  // by tid
   std::map<uint64_t, capture::Owned<capture::KernelSymbol>> kernel_symbols_;
 };
 
