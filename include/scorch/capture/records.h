@@ -15,6 +15,7 @@
 #include "scorch/base/mapped_file.h"
 #include "scorch/base/stack_end.h"
 #include "scorch/base/total.h"
+#include "scorch/base/wait_kind.h"
 
 namespace scorch::capture {
 
@@ -119,6 +120,65 @@ struct CpuTime {
   uint64_t used_ns = 0;
 };
 
+// CPU time that the kernel counted for all the targets together since the previous such record. The first
+// marks the start. Every live thread's CpuTime is up to date by then.
+struct CpuTotal {
+  uint64_t time_ns = 0;
+  uint64_t used_ns = 0;
+  bool includes_teardown = false;  // the work that follows each Exit
+};
+
+// An allocation that was sampled. Its stack is that of the Sample just before it.
+struct Allocation {
+  uint64_t time_ns = 0;
+  Task task;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t interval = 0;  // it was chosen by a Poisson process with this many bytes between points
+};
+
+// Gives back the sampled allocation at this address, or with a size whatever part of any lies in that range.
+struct Release {
+  uint64_t time_ns = 0;
+  int32_t pid = -1;
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
+// CPU time that is known to have no sample, from a sampler that writes no CpuTime.
+struct Unsampled {
+  uint64_t time_ns = 0;
+  Task task;
+  uint64_t missed_ns = 0;
+};
+
+// What the thread is waiting for, in the wait that its last Switch began.
+struct Blocked {
+  uint64_t time_ns = 0;
+  Task task;
+  WaitKind kind = WaitKind::Other;
+};
+
+// A wait that ended at `time_ns`: the thread was blocked, then runnable. It takes the stack of the thread's
+// last blocking sample, and ends any wait that a Switch began. A part that stands for others like it weighs
+// more than it lasted, and one that others stand for weighs 0.
+struct Wait {
+  uint64_t time_ns = 0;
+  Task task;
+  WaitKind kind = WaitKind::Other;
+  uint64_t blocked_ns = 0;
+  uint64_t blocked_weight_ns = 0;
+  uint64_t runnable_ns = 0;
+  uint64_t runnable_weight_ns = 0;
+};
+
+// A blocked thread was made runnable. It takes the stack of the waker's last blocking sample.
+struct Wakeup {
+  uint64_t time_ns = 0;
+  Task waker;
+  Task woken;
+};
+
 struct Lost {
   uint64_t records = 0;
 };
@@ -164,7 +224,8 @@ struct End {
 
 // A new kind also needs its entry in schema.h.
 using Record = std::variant<Session, Sample, Mapping, Comm, Fork, Exit, Switch, CpuTime, Lost, Throttled,
-                            Vdso, KernelSymbol, Note, End, ScriptFunction>;
+                            Vdso, KernelSymbol, Note, End, ScriptFunction, CpuTotal, Allocation, Release,
+                            Unsampled, Blocked, Wait, Wakeup>;
 
 // Takes records in causal order: each thread's by time, and a mapping before the samples that need it.
 class RecordSink {

@@ -130,6 +130,43 @@ struct Schema<ScriptFunction> {
   static constexpr Tag kTag{14};
   static void fields(auto& r, auto& io) { io(r.id, r.language, r.name, r.file, r.machinery); }
 };
+template <>
+struct Schema<CpuTotal> {
+  static constexpr Tag kTag{15};
+  static void fields(auto& r, auto& io) { io(r.used_ns, r.includes_teardown); }
+};
+template <>
+struct Schema<Allocation> {
+  static constexpr Tag kTag{16};
+  static void fields(auto& r, auto& io) { io(r.task, r.address, r.size, r.interval); }
+};
+template <>
+struct Schema<Release> {
+  static constexpr Tag kTag{17};
+  static void fields(auto& r, auto& io) { io(r.pid, r.address, r.size); }
+};
+template <>
+struct Schema<Unsampled> {
+  static constexpr Tag kTag{18};
+  static void fields(auto& r, auto& io) { io(r.task, r.missed_ns); }
+};
+template <>
+struct Schema<Blocked> {
+  static constexpr Tag kTag{19, kMaySkip};
+  static void fields(auto& r, auto& io) { io(r.task, r.kind); }
+};
+template <>
+struct Schema<Wait> {
+  static constexpr Tag kTag{20};
+  static void fields(auto& r, auto& io) {
+    io(r.task, r.kind, r.blocked_ns, r.blocked_weight_ns, r.runnable_ns, r.runnable_weight_ns);
+  }
+};
+template <>
+struct Schema<Wakeup> {
+  static constexpr Tag kTag{21};
+  static void fields(auto& r, auto& io) { io(r.waker, r.woken); }
+};
 
 template <class Kind>
 concept Timed = requires(Kind record) {
