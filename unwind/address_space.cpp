@@ -2,10 +2,29 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <elf.h>
+
 #include <algorithm>
 #include <atomic>
 
 namespace scorch::unwind {
+
+uint64_t MappedCode::address_of(RuntimeAddr address) const {
+  if (module->binary() == nullptr) return raw(offset_of(address));
+  const auto in_image = module->binary()->to_image(offset_of(address));
+  return in_image ? raw(*in_image) : UINT64_MAX;
+}
+
+// A mapping starts on a page, and so perhaps in the tail of the segment before.
+std::optional<uint64_t> MappedCode::bias() const {
+  if (module->binary() == nullptr) return std::nullopt;
+  for (const elf::Segment& segment : module->binary()->segments()) {
+    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0 &&
+        segment.offset < file_offset + (end - start) && file_offset < segment.offset + segment.file_size)
+      return start - file_offset + segment.offset - segment.address;
+  }
+  return std::nullopt;
+}
 
 void AddressSpace::map(const MappedCode& code) {
   if (code.end <= code.start) return;

@@ -60,7 +60,7 @@ void JitMap::read_perf_map(std::string_view text) {
     std::string_view line = trim(text.substr(consumed_, end - consumed_));
     const auto start = take_hex(line);
     const auto size = take_hex(line);
-    if (start && size) add({*start, *size, 0, std::string(line)});
+    if (start && size) add({*start, *size, consumed_ + 1, std::string(line)});
     // A last line without its end may still be growing, so it is read again next time.
     if (end == std::string_view::npos) break;
     consumed_ = end + 1;

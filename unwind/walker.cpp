@@ -65,35 +65,48 @@ Step Walker::step_without_red_zone(const AddressSpace& space, const Rule& rule, 
   return {StackEnd::BadRule};
 }
 
-StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView stack, WalkedStack& frames) {
+[[gnu::always_inline]] inline Walker::Advance Walker::advance_inline(const AddressSpace& space,
+                                                                     const Site& site, Registers& registers,
+                                                                     StackView stack) {
   const Arch arch = arch_;
-  const uint64_t& pc = registers.value[pc_register(arch)];
-  const uint64_t& sp = registers.value[sp_register(arch)];
-  if (frames.empty()) {
-    Site* leaf = registers.has(pc_register(arch)) ? site_at(space, pc, false) : nullptr;
-    if (leaf == nullptr) return StackEnd::NoMapping;
-    frames.push_back({leaf, pc});
+  const Rule& rule = site.rule;
+  Step step = step_inline(arch, rule, registers, stack);
+  if (step.end && keeps_cfa_in_red_zone(rule)) step = step_without_red_zone(space, rule, registers, stack);
+  if (step.end) [[unlikely]] {
+    const bool guessed_wrong =
+        *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);
+    return {guessed_wrong ? StackEnd::NoUnwindInfo : *step.end};
   }
-  if (!registers.has(sp_register(arch))) return StackEnd::BadRule;
-  // Leaf functions, signal stacks and coroutines all step without moving up the stack, but not for ever.
-  int sideways_steps_left = 32;
-  for (const Site* site = frames.back().site; frames.size() < kMaxStackDepth;) {
-    const Rule& rule = site->rule;
+  const uint64_t pc = registers.value[pc_register(arch)];
+  Site* caller = site_at(space, pc, !rule.interrupted_caller);
+  if (rule.guessed && !is_after_call(caller)) return {StackEnd::NoUnwindInfo};
+  // Fibre libraries end a stack with a return address of 0.
+  if (pc == 0 && step.return_slot != stack.base) return {StackEnd::Root};
+  return {std::nullopt, caller};
+}
+
+Site* Walker::site(const AddressSpace& space, uint64_t pc, bool is_return_address) {
+  return site_at(space, pc, is_return_address);
+}
+
+Walker::Advance Walker::advance(const AddressSpace& space, const Site& site, Registers& registers,
+                                StackView stack) {
+  return advance_inline(space, site, registers, stack);
+}
+
+StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView stack, WalkedStack& frames) {
+  const uint64_t& pc = registers.value[pc_register(arch_)];
+  const uint64_t& sp = registers.value[sp_register(arch_)];
+  Site* site = registers.has(pc_register(arch_)) ? site_at(space, pc, false) : nullptr;
+  for (int sideways_steps_left = kMaxSidewaysSteps; frames.size() < kMaxStackDepth;) {
+    if (site == nullptr) return StackEnd::NoMapping;
+    frames.emplace_back() = {site, pc};
+    if (!registers.has(sp_register(arch_))) return StackEnd::BadRule;
     const uint64_t callee_sp = sp;
-    Step step = step_inline(arch, rule, registers, stack);
-    if (step.end && keeps_cfa_in_red_zone(rule)) step = step_without_red_zone(space, rule, registers, stack);
-    if (step.end) [[unlikely]] {
-      const bool guessed_wrong =
-          *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);
-      return guessed_wrong ? StackEnd::NoUnwindInfo : *step.end;
-    }
+    const Advance next = advance_inline(space, *site, registers, stack);
+    if (next.end) return *next.end;
     if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
-    Site* caller = site_at(space, pc, !rule.interrupted_caller);
-    if (rule.guessed && !is_after_call(caller)) return StackEnd::NoUnwindInfo;
-    // Fibre libraries end a stack with a return address of 0.
-    if (caller == nullptr) return pc == 0 && frames.size() > 1 ? StackEnd::Root : StackEnd::NoMapping;
-    frames.emplace_back() = {caller, pc, step.return_slot};
-    site = caller;
+    site = next.caller;
   }
   return StackEnd::DepthLimit;
 }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "scorch/capture/chain.h"
+
 namespace scorch::capture {
 
 inline constexpr std::string_view kCaptureMagic = "SCORCHCP";
@@ -16,7 +18,7 @@ inline constexpr uint32_t kCaptureVersion = 2;
 inline constexpr size_t kFrameBytes = size_t{4} << 20, kMaxFrameBytes = size_t{32} << 20;
 inline constexpr size_t kHistoryBytes = size_t{32} << 20, kMaxHistoryBytes = size_t{64} << 20;
 
-inline constexpr size_t kMaxStackBytes = size_t{64} << 10;
+inline constexpr size_t kMaxStackBytes = kMaxStoredStackBytes;
 inline constexpr size_t kMaxChainLength = size_t{1} << 20;
 
 }  // namespace scorch::capture

@@ -44,11 +44,13 @@ class Record final : public Command {
                     {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
                     {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
                     {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+    declare_unwinder(options, unwinder_);
     declare_binary_search(options, resolve_.symfs, resolve_.debuginfod);
   }
 
   int run() override {
     check_usage();
+    resolve_.unwinder = unwinder_named(unwinder_);
     recorder::RecordOptions options = sampling_.parse(program);
     if (!quiet_) name_children_left_out(options.pids);
     metrics::Definitions definitions;
@@ -60,7 +62,7 @@ class Record final : public Command {
 
     std::optional<StdoutDiversion> diversion;
     if (output_ == "-" || flame_ == "-") diversion.emplace();
-    pipeline::Pipeline source(std::move(options));
+    pipeline::Pipeline source(std::move(options), resolve_);
     diversion.reset();
     resolve_.pinned = &source.pinned_files();
     try {
@@ -161,6 +163,7 @@ class Record final : public Command {
 
   SamplingFlags sampling_;
   ResolveOptions resolve_;
+  std::string unwinder_ = "rules";
   std::string output_ = kDefaultFile;
   std::optional<std::string> flame_;
   std::optional<double> rotate_;

@@ -18,17 +18,13 @@ class ResolveCommand final : public Command {
          "A capture, perf.data or text; - is standard input (default: scorch.data)"},
         {"-o,--output", &output_, "FILE",
          "Where the profile goes (default: in place of a capture, else scorch.data)"},
-        {"--unwinder",
-         &unwinder_,
-         "NAME",
-         "scorch's own cached rules, or the slower libunwind as a cross-check",
-         {"rules", "libunwind"}},
     };
+    declare_unwinder(options, unwinder_);
     declare_binary_search(options, resolve_.symfs, resolve_.debuginfod);
   }
 
   int run() override {
-    resolve_.unwinder = unwinder_ == "libunwind" ? UnwinderKind::Libunwind : UnwinderKind::Rules;
+    resolve_.unwinder = unwinder_named(unwinder_);
     const std::optional<InputKind> kind = binary_file_kind(input_);
     const bool is_ours = kind == InputKind::Capture || kind == InputKind::Profile;
     const std::string output = output_.value_or(is_ours ? input_ : kDefaultFile);

@@ -44,4 +44,16 @@ Loaded load_showing_progress(const std::string& path, const ResolveOptions& opti
   return load_profile(path, {options, ::isatty(STDERR_FILENO) != 0 ? ProgressLine::show : nullptr});
 }
 
+void declare_unwinder(Options& options, std::string& name) {
+  options.push_back({"--unwinder",
+                     &name,
+                     "NAME",
+                     "scorch's own cached rules, or the slower libunwind as a cross-check",
+                     {"rules", "libunwind"}});
+}
+
+UnwinderKind unwinder_named(std::string_view name) {
+  return name == "libunwind" ? UnwinderKind::Libunwind : UnwinderKind::Rules;
+}
+
 }  // namespace scorch::cli

@@ -13,4 +13,7 @@ void declare_binary_search(Options& options, std::string& symfs, bool& debuginfo
 // load_profile, with a progress line while standard error is a terminal and the work is taking long.
 Loaded load_showing_progress(const std::string& path, const ResolveOptions& options);
 
+void declare_unwinder(Options& options, std::string& name);
+UnwinderKind unwinder_named(std::string_view name);
+
 }  // namespace scorch::cli

@@ -9,7 +9,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/signal_free_thread.h"
 #include "scorch/capture/stack_requests.h"
-#include "scorch/resolve/stack_completer.h"
+#include "scorch/resolve/live_unwinder.h"
 
 namespace scorch::pipeline {
 namespace {
@@ -22,13 +22,13 @@ constexpr uint64_t kTicksPerUpkeep = 10;
 // Runs the stages on a thread of their own, from construction until finish().
 class Stages final : private capture::RecordSink {
  public:
-  Stages(FilePins& pins, Outlet& outlet) : pins_(pins), completer_(outlet, &pins) {
+  Stages(FilePins& pins, Outlet& outlet, const ResolveOptions& options, capture::StackRequests& requests)
+      : pins_(pins), unwinder_(outlet, options, requests) {
     thread_ = signal_free_thread([this] { work(); });
   }
   ~Stages() override { finish(); }
 
   capture::RecordSink& input() { return queue_; }
-  bool wants_prompt_samples() const { return wants_prompt_samples_; }
 
   void finish() {
     queue_.close();
@@ -43,14 +43,15 @@ class Stages final : private capture::RecordSink {
   void work() {
     // Where that is allowed, this thread alone: it reads from processes that may be about to exit.
     ::setpriority(PRIO_PROCESS, 0, PRIO_MIN / 2);
-    while (queue_.pass_next(*this)) wants_prompt_samples_ = completer_.wants_prompt_samples();
+    while (queue_.pass_next(*this)) {
+    }
   }
 
   // After a failure the queue is still emptied, so that its writer never waits for ever.
   void write(const capture::Record& record) override {
     if (failed_) return;
     try {
-      pins_.pass(record, completer_);
+      pins_.pass(record, unwinder_);
     } catch (...) {
       failure_ = std::current_exception();
       failed_ = true;
@@ -59,8 +60,7 @@ class Stages final : private capture::RecordSink {
 
   FilePins& pins_;
   RecordQueue queue_{kQueueBytes};
-  StackCompleter completer_;
-  std::atomic<bool> wants_prompt_samples_ = false;
+  LiveUnwinder unwinder_;
   std::exception_ptr failure_;
   std::atomic<bool> failed_ = false;
   std::thread thread_;
@@ -70,12 +70,14 @@ class Stages final : private capture::RecordSink {
 
 class Pipeline::State {
  public:
-  explicit State(recorder::RecordOptions options) : recorder(with_requests(std::move(options))) {}
+  State(recorder::RecordOptions options, ResolveOptions resolving)
+      : recorder(with_requests(std::move(options))), resolving_(std::move(resolving)) {
+    resolving_.pinned = &pins;
+  }
 
   recorder::RecordResult run(Outlet& outlet, const Hooks& hooks) {
-    Stages stages(pins, outlet);
+    Stages stages(pins, outlet, resolving_, requests);
     recorder::RecordHooks own;
-    own.wants_prompt_samples = [&] { return stages.wants_prompt_samples(); };
     own.wants_prompt_mappings = [this] { return pins.expects_new_files(); };
     own.started = [&] {
       slice_due_ns_ = now_ns() + outlet.slice_ns() - kTickSlackNs;
@@ -112,11 +114,13 @@ class Pipeline::State {
     recorder.end_slice([&](const capture::End& end) { input.write(end); });
   }
 
+  ResolveOptions resolving_;
   uint64_t slice_due_ns_ = 0;
   uint64_t ticks_ = 0;
 };
 
-Pipeline::Pipeline(recorder::RecordOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+Pipeline::Pipeline(recorder::RecordOptions options, ResolveOptions resolving)
+    : state_(std::make_unique<State>(std::move(options), std::move(resolving))) {}
 Pipeline::~Pipeline() = default;
 
 const capture::PinnedFiles& Pipeline::pinned_files() const { return state_->pins; }

@@ -1,7 +1,5 @@
 #include "frame_namer.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 #include "scorch/base/parallel.h"
@@ -50,26 +48,26 @@ class FrameNamer {
     add_jit_modules();
     Table<LocationId, FrameRun> runs;
     runs.reserve(locations_.size());
-    for (const Location& location : locations_) runs.push_back(add_frames(location));
+    for (const Location& location : locations_)
+      runs.push_back(std::visit([this](const auto& kind) { return add_frames(kind); }, location));
     return runs;
   }
 
  private:
-  static bool is_in_binary(const Location& location) {
-    return location.site != nullptr && location.jit == nullptr;
-  }
-
-  NamedModule& module_of(const Location& location) {
-    const auto [entry, is_new] = module_index_.try_emplace(location.site->module, modules_.size());
-    if (is_new) modules_.push_back({location.site->module});
+  NamedModule& named_module(unwind::Module* module) {
+    const auto [entry, is_new] = module_index_.try_emplace(module, modules_.size());
+    if (is_new) modules_.push_back({module});
     return modules_[entry->second];
   }
 
   void look_up_addresses() {
     for (const Location& location : locations_) {
-      if (!is_in_binary(location)) continue;
-      NamedModule& named = module_of(location);
-      if (location.kind == FrameKind::User) named.addresses.push_back(location.address);
+      if (const auto* code = std::get_if<location::InBinary>(&location)) {
+        named_module(code->module).addresses.push_back(code->address);
+      } else if (const auto* cut = std::get_if<location::Cut>(&location);
+                 cut != nullptr && cut->module != nullptr) {
+        named_module(cut->module);
+      }
     }
     parallel_for(modules_.size(), [&](size_t index) {
       NamedModule& named = modules_[index];
@@ -108,79 +106,109 @@ class FrameNamer {
     return entry->second;
   }
 
-  static const unwind::JitFunction* jit_function(const Location& location) {
-    return location.jit_function != nullptr ? location.jit_function
-                                            : location.jit->find_in_map(location.address);
+  static const unwind::JitFunction* jit_function(const location::InJitCode& at) {
+    return at.function != nullptr ? at.function : at.code->find_in_map(at.address, at.map_bytes);
   }
 
   void add_jit_modules() {
-    absl::flat_hash_set<const JitCode*> refreshed, in_trouble;
+    std::vector<JitCode*> in_order;
+    absl::flat_hash_map<const JitCode*, bool> in_trouble;
     for (const Location& location : locations_) {
-      if (location.jit == nullptr) continue;
-      if (refreshed.insert(location.jit).second) location.jit->refresh_map();
-      if (location.kind == FrameKind::Cut ? location.module_at_fault : jit_function(location) == nullptr)
-        in_trouble.insert(location.jit);
+      const auto* at = std::get_if<location::InJitCode>(&location);
+      const auto* cut = std::get_if<location::Cut>(&location);
+      JitCode* code = at != nullptr ? at->code : cut != nullptr ? cut->jit : nullptr;
+      if (code == nullptr) continue;
+      if (in_trouble.try_emplace(code).second) in_order.emplace_back(code)->refresh_map();
+      in_trouble[code] |= at != nullptr ? jit_function(*at) == nullptr : cut->code_at_fault;
     }
-    for (const Location& location : locations_) {
-      if (location.jit == nullptr || jit_modules_.contains(location.jit)) continue;
-      const std::string problem = in_trouble.contains(location.jit) ? location.jit->remedy() : "";
-      jit_modules_[location.jit] = builder_.intern(
-          Module{.path = builder_.intern(location.jit->path()), .problem = builder_.intern(problem)});
+    for (const JitCode* code : in_order) {
+      jit_modules_[code] =
+          builder_.intern(Module{.path = builder_.intern(code->path()),
+                                 .problem = builder_.intern(in_trouble[code] ? code->remedy() : "")});
     }
   }
 
-  Frame jit_frame(const Location& location) {
-    const unwind::JitFunction* function = jit_function(location);
-    const auto* line = function != nullptr ? function->line_at(location.address) : nullptr;
-    return {.address = location.address,
-            .function = builder_.intern(function != nullptr ? function_name(function->name) : "[jit]"),
-            .module = jit_modules_[location.jit],
-            .file = line != nullptr ? string_id(*line->file) : StringId::Empty,
-            .line = line != nullptr ? line->number : 0,
-            .kind = FrameKind::Jit,
-            .inferred = location.inferred,
-            .unnamed = function == nullptr};
+  // Frames are added without interning, which would index every one so far.
+  FrameRun one(const Frame& frame) {
+    return {static_cast<uint32_t>(builder_.profile().frames.add(frame)), 1};
   }
 
-  // Found by hand, since interning would index every frame added so far.
-  FrameId marker_frame(const Location& location) {
+  FrameRun add_frames(const location::InBinary& at) {
+    const NamedModule& named = named_module(at.module);
     auto& frames = builder_.profile().frames;
-    if (location.preempted)
-      return frames.add(
-          {.function = builder_.intern(kPreemptedName), .kind = location.kind, .wait = WaitKind::Preempted});
-    ModuleId module = ModuleId::None;
-    if (location.jit != nullptr) module = jit_modules_[location.jit];
-    if (is_in_binary(location)) module = module_of(location).id;
-    const auto [entry, is_new] = markers_.try_emplace(std::pair(location.kind, module));
-    if (is_new)
-      entry->second = frames.add(
-          {.function = builder_.intern(marker_name(location.kind)), .module = module, .kind = location.kind});
-    return entry->second;
-  }
-
-  FrameRun add_frames(const Location& location) {
-    const auto one = [](FrameId id) { return FrameRun{static_cast<uint32_t>(id), 1}; };
-    auto& frames = builder_.profile().frames;
-    if (location.kind == FrameKind::Kernel)
-      return one(frames.add(kernel_.frame_at(location.address, builder_)));
-    if (location.kind == FrameKind::Jit) return one(frames.add(jit_frame(location)));
-    if (location.kind != FrameKind::User) return one(marker_frame(location));
-    if (location.site == nullptr)
-      return one(frames.add(
-          {.address = location.address, .function = builder_.intern("[unknown]"), .unnamed = true}));
-    const NamedModule& named = module_of(location);
     FrameRun run{static_cast<uint32_t>(frames.size())};
-    for (const unwind::SourceFrame& source : named.chain_at(location.address)) {
-      frames.push_back({.address = location.address,
+    for (const unwind::SourceFrame& source : named.chain_at(at.address)) {
+      frames.push_back({.address = at.address,
                         .function = string_id(source.function),
                         .module = named.id,
                         .file = string_id(source.file),
                         .line = source.line,
                         .inlined = run.count++ > 0,
-                        .inferred = location.inferred,
-                        .unnamed = source.unnamed});
+                        .inferred = at.inferred,
+                        .unnamed = source.unnamed,
+                        .runtime = at.machinery});
     }
     return run;
+  }
+
+  FrameRun add_frames(const location::InKernel& at) { return one(kernel_.frame_at(at.address, builder_)); }
+
+  FrameRun add_frames(const location::InJitCode& at) {
+    const unwind::JitFunction* function = jit_function(at);
+    const auto* line = function != nullptr ? function->line_at(at.address) : nullptr;
+    const Frame frame{
+        .address = at.address,
+        .function = builder_.intern(function != nullptr ? function_name(function->name) : "[jit]"),
+        .module = jit_modules_[at.code],
+        .file = line != nullptr ? string_id(*line->file) : StringId::Empty,
+        .line = line != nullptr ? line->number : 0,
+        .kind = FrameKind::Jit,
+        .inferred = at.inferred,
+        .unnamed = function == nullptr,
+        .runtime = at.machinery};
+    // Locations that differ only in how much of the perf map was written mostly have the same frame.
+    const auto [known, is_new] = jit_frames_.try_emplace(
+        location::InJitCode{at.code, at.address, function, 0, at.inferred, at.machinery});
+    if (is_new) known->second = one(frame);
+    return known->second;
+  }
+
+  FrameRun add_frames(const location::InScript& at) {
+    const std::string_view language = at.kind == FrameKind::Python ? "[python]"
+                                      : at.kind == FrameKind::Java ? "[java]"
+                                                                   : "[javascript]";
+    return one({.function = at.function,
+                .module = builder_.intern(Module{builder_.intern(language)}),
+                .file = at.file,
+                .line = at.line,
+                .kind = at.kind,
+                .inlined = at.inlined,
+                .unnamed = builder_.profile().strings[at.function] == "[unknown]",
+                .defined_in = at.file,
+                .runtime = at.machinery});
+  }
+
+  FrameRun add_frames(const location::Unmapped& at) {
+    return one({.address = at.address, .function = builder_.intern("[unknown]"), .unnamed = true});
+  }
+
+  FrameRun add_frames(const location::Cut& cut) {
+    const ModuleId module = cut.jit != nullptr      ? jit_modules_[cut.jit]
+                            : cut.module != nullptr ? named_module(cut.module).id
+                                                    : ModuleId::None;
+    const auto [known, is_new] = cut_frames_.try_emplace(module);
+    if (is_new)
+      known->second = one({.function = builder_.intern(kCutName), .module = module, .kind = FrameKind::Cut});
+    return known->second;
+  }
+
+  FrameRun add_frames(location::Unsampled) {
+    return one({.function = builder_.intern(kUnsampledName), .kind = FrameKind::Unsampled});
+  }
+
+  FrameRun add_frames(location::Wait wait) {
+    const std::string_view name = wait.kind == WaitKind::Preempted ? kPreemptedName : kWaitingName;
+    return one({.function = builder_.intern(name), .kind = FrameKind::Waiting, .wait = wait.kind});
   }
 
   const Table<LocationId, Location>& locations_;
@@ -190,7 +218,8 @@ class FrameNamer {
   absl::flat_hash_map<const unwind::Module*, size_t> module_index_;
   absl::flat_hash_map<const JitCode*, ModuleId> jit_modules_;
   absl::flat_hash_map<const void*, StringId> strings_;
-  absl::flat_hash_map<std::pair<FrameKind, ModuleId>, FrameId> markers_;
+  absl::flat_hash_map<location::InJitCode, FrameRun> jit_frames_;
+  absl::flat_hash_map<ModuleId, FrameRun> cut_frames_;
 };
 
 }  // namespace

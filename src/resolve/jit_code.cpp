@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
@@ -32,7 +35,7 @@ UniqueFd open_unless_symlink(const std::string& path) {
 
 }  // namespace
 
-std::optional<MappedFile> JitCode::open(const std::string& path) {
+UniqueFd JitCode::open_trusted(const std::string& path) {
   // File times come from a coarse clock.
   constexpr uint64_t kClockSlackNs = kNsPerSecond / 10;
   const auto& view = origin_.view;
@@ -42,15 +45,46 @@ std::optional<MappedFile> JitCode::open(const std::string& path) {
   if (!fd && origin_.is_local)
     fd = view && view->root ? open_below(view->root->get(), path) : open_unless_symlink(path);
   struct stat status {};
-  if (!fd || ::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (!fd || ::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   if (!is_vouched_for) {
     if (status.st_uid != 0 && status.st_uid != ::geteuid() && !(view && status.st_uid == view->uid)) {
       problem_ = formatted("{} belongs to another user, so it is not trusted", path);
-      return std::nullopt;
+      return {};
     }
-    if (to_ns(status.st_mtim) + kClockSlackNs < origin_.started_unix_ns) return std::nullopt;
+    if (to_ns(status.st_mtim) + kClockSlackNs < origin_.started_unix_ns) return {};
   }
+  return fd;
+}
+
+std::optional<MappedFile> JitCode::open(const std::string& path) {
+  const UniqueFd fd = open_trusted(path);
+  if (!fd) return std::nullopt;
   return MappedFile{fd.get(), path};
+}
+
+void JitCode::note_map_size(uint64_t time_ns, uint64_t bytes) {
+  if (map_sizes_.empty() || time_ns >= map_sizes_.back().time_ns)
+    map_sizes_.push_back({time_ns, origin_.pid, bytes});
+}
+
+uint64_t JitCode::map_bytes_at(uint64_t time_ns) const {
+  if (map_sizes_.empty()) return UINT64_MAX;
+  const auto after = std::partition_point(map_sizes_.begin(), map_sizes_.end(),
+                                          [&](const auto& size) { return size.time_ns <= time_ns; });
+  return after == map_sizes_.begin() ? after->bytes : after[-1].bytes;
+}
+
+std::optional<capture::PerfMapSize> JitCode::watch_map(uint64_t time_ns) {
+  if (time_ns <= map_watched_ns_) return std::nullopt;
+  const uint64_t previous_look_ns = std::exchange(map_watched_ns_, now_ns());
+  const UniqueFd fd = open_trusted(map_path());
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) return std::nullopt;
+  const auto bytes = static_cast<uint64_t>(status.st_size);
+  if (!map_sizes_.empty() && bytes == map_sizes_.back().bytes) return std::nullopt;
+  const uint64_t wall_ns = now_ns(CLOCK_REALTIME);
+  const uint64_t age_ns = std::min(wall_ns - std::min(wall_ns, to_ns(status.st_mtim)), map_watched_ns_);
+  return capture::PerfMapSize{std::max(map_watched_ns_ - age_ns, previous_look_ns), origin_.pid, bytes};
 }
 
 const unwind::JitFunction* JitCode::find_in_dump(const std::string& path, uint64_t address,

@@ -24,7 +24,15 @@ class JitCode {
 
   // From the perf map, which the JVM writes only as it exits; so call refresh_map() as late as possible.
   void refresh_map();
-  const unwind::JitFunction* find_in_map(uint64_t address) const { return map_.find(address, 0); }
+  const unwind::JitFunction* find_in_map(uint64_t address, uint64_t map_bytes) const {
+    return map_.find(address, map_bytes);
+  }
+
+  // How much of the perf map had been written by a time tells apart the functions that shared an address.
+  void note_map_size(uint64_t time_ns, uint64_t bytes);
+  uint64_t map_bytes_at(uint64_t time_ns) const;
+  // While recording: the map's size, if that may have changed by this time and has.
+  std::optional<capture::PerfMapSize> watch_map(uint64_t time_ns);
 
   // The file that names the code.
   std::string path() const;
@@ -32,6 +40,7 @@ class JitCode {
   std::string remedy() const;
 
  private:
+  UniqueFd open_trusted(const std::string& path);
   std::optional<MappedFile> open(const std::string& path);
   std::string map_path() const;
 
@@ -39,6 +48,8 @@ class JitCode {
   unwind::JitMap dump_, map_;
   std::string dump_path_;
   uint64_t dump_read_ns_ = 0;
+  std::vector<capture::PerfMapSize> map_sizes_;  // rising
+  uint64_t map_watched_ns_ = 0;
   std::string problem_;
 };
 

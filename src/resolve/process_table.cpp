@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "jit_code.h"
 #include "scorch/base/format.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
@@ -21,7 +22,7 @@ bool is_anonymous(std::string_view path) {
 }  // namespace
 
 ProcessTable::ProcessTable(const ResolveOptions& options, bool use_debug_files)
-    : pinned_(options.pinned), finder_(options.symfs, options.debuginfod) {
+    : pinned_(options.pinned), symfs_(options.symfs), finder_(options.symfs, options.debuginfod) {
   if (!use_debug_files) return;
   search_.emplace().debuginfod = options.debuginfod;
   if (!options.symfs.empty()) search_->roots.insert(search_->roots.begin(), options.symfs);
@@ -36,10 +37,14 @@ void ProcessTable::apply(const capture::Record& record) {
     fork(*forked);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
     exit(exited->task);
+  } else if (const auto* grown = std::get_if<capture::PerfMapSize>(&record)) {
+    jit_code(grown->pid, process(grown->pid))->note_map_size(grown->time_ns, grown->bytes);
   } else if (const auto* vdso = std::get_if<capture::Vdso>(&record)) {
     finder_.set_vdso(vdso->image);
   } else if (const auto* session = std::get_if<capture::Session>(&record)) {
     arch_ = session->arch;
+    start_ns_ = session->start_ns;
+    start_unix_ns_ = session->start_unix_ns;
     finder_.set_session(*session);
   }
 }
@@ -53,6 +58,15 @@ ThreadState& ProcessTable::thread(capture::Task task) {
     entry->second = {task.pid, owner.name.empty() ? unnamed : owner.name, ++name_versions_};
   }
   return entry->second;
+}
+
+const std::shared_ptr<JitCode>& ProcessTable::jit_code(int32_t pid, Process& process) {
+  if (process.jit) return process.jit;
+  const bool knows_start = process.started_ns >= start_ns_ && start_ns_ != 0 && start_unix_ns_ != 0;
+  process.jit = std::make_shared<JitCode>(JitCode::Origin{
+      pid, process.name, process.runs_jvm, pinned_ != nullptr ? pinned_->process(pid) : std::nullopt, symfs_,
+      finder_.is_local(), knows_start ? start_unix_ns_ + (process.started_ns - start_ns_) : 0});
+  return process.jit;
 }
 
 bool ProcessTable::is_alive(capture::Task task) const {

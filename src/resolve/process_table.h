@@ -23,6 +23,15 @@ struct Process {
   bool runs_jvm = false;
   std::shared_ptr<JitCode> jit;
   int live_threads = 0;
+
+  // Whether a sample with registers fell half-way through an exec, when the old program is gone and the new
+  // one has not begun. Call it for each in turn.
+  bool is_between_programs(const capture::Sample& sample, Arch arch) {
+    in_exec = in_exec && !sample.kernel_chain.empty() &&
+              (sample.stack.empty() ||
+               space.find(unwind::RuntimeAddr{sample.registers->value[pc_register(arch)]}) == nullptr);
+    return in_exec;
+  }
 };
 
 struct ThreadState {
@@ -44,6 +53,9 @@ class ProcessTable {
   Process& process(int32_t pid) { return processes_[pid]; }
   ThreadState& thread(capture::Task task);
 
+  // Makes it if there is none.
+  const std::shared_ptr<JitCode>& jit_code(int32_t pid, Process& process);
+
   bool is_alive(capture::Task task) const;
 
   // Writes the records from which another table would learn of the processes that still live.
@@ -64,6 +76,9 @@ class ProcessTable {
   unwind::Module* module_for(const capture::Mapping& mapping, std::string_view path);
 
   const capture::PinnedFiles* pinned_;
+  std::string symfs_;
+  uint64_t start_ns_ = 0;
+  uint64_t start_unix_ns_ = 0;
   BinaryFinder finder_;
   std::optional<elf::SearchPaths> search_;
   Arch arch_ = kHostArch;

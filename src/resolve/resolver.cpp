@@ -3,33 +3,33 @@
 #include <algorithm>
 
 #include "frame_namer.h"
-#include "name_prefetcher.h"
-#include "sample_unwinder.h"
 #include "scorch/base/error.h"
 #include "scorch/capture/clocks.h"
+#include "stack_tree.h"
 #include "time_ledger.h"
 
 namespace scorch {
 namespace {
 
+constexpr std::string_view kAlreadyUnwound =
+    "libunwind was not used on stacks that scorch had unwound while recording\n"
+    "to keep the copies of the stacks for it, record with --unwinder libunwind";
+
 // The profile being made. Until it is taken, its samples' stacks are those of `tree`, whose frames stand for
 // locations, and their times are on the recording's clock.
 struct Draft {
-  struct Step {
-    LocationId location;
-    StackId stack;
-  };
   struct ThreadMemory {
     uint64_t name_version = 0;
     ThreadId id{};
-    std::vector<Step> last_stack;  // root first; the next one mostly repeats it
+    StackTree::Memory last_stack;
   };
 
+  Draft(ProcessTable& processes, ScriptNames& scripts, NamePrefetcher& prefetcher)
+      : tree(processes, scripts, prefetcher, builder) {}
+
   ProfileBuilder builder;
-  std::optional<ProfileBuilder> tree{std::in_place};
-  Locations locations;
+  StackTree tree;
   absl::flat_hash_map<int32_t, ThreadMemory> threads;
-  absl::flat_hash_map<const JitCode*, std::shared_ptr<JitCode>> jit_code;  // outlives its process
 };
 
 }  // namespace
@@ -68,6 +68,7 @@ class Resolver::State final : private TimeLedger::Book {
   void note(const capture::CpuTime& counted) { latest_ns_ = std::max(latest_ns_, counted.time_ns); }
   void note(const capture::Switch& switched) { latest_ns_ = std::max(latest_ns_, switched.time_ns); }
   void note(const capture::KernelSymbol& symbol) { kernel_.add(symbol); }
+  void note(const capture::ScriptFunction& function) { scripts_.add(function); }
   void note(const capture::Lost& lost) { draft_->builder.profile().info.lost_records += lost.records; }
   void note(const capture::Throttled& throttled) {
     draft_->builder.profile().info.throttled_ns += throttled.duration_ns;
@@ -97,19 +98,14 @@ class Resolver::State final : private TimeLedger::Book {
 
   ThreadId thread_id(capture::Task task) override { return memory_of(task).id; }
   StackId with_marker(StackId stack, TimeLedger::Marker marker) override {
-    const FrameKind kind =
-        marker == TimeLedger::Marker::Unsampled ? FrameKind::Unsampled : FrameKind::Waiting;
-    return called_from(stack, draft_->locations.intern(
-                                  {.kind = kind, .preempted = marker == TimeLedger::Marker::Preempted}));
+    if (marker == TimeLedger::Marker::Unsampled)
+      return draft_->tree.called_from(stack, location::Unsampled{});
+    return draft_->tree.called_from(
+        stack,
+        location::Wait{marker == TimeLedger::Marker::Preempted ? WaitKind::Preempted : WaitKind::Other});
   }
   std::vector<Sample>& rows() override { return draft_->builder.profile().samples; }
 
-  StackId called_from(StackId caller, LocationId location) {
-    return draft_->tree->intern(caller, static_cast<FrameId>(location));
-  }
-
-  JitCode* jit_code_of(int32_t pid, Process& process);
-  void locate(const capture::Sample& sample, const UserStack& user, Process& process);
   void add_sample(const capture::Sample& sample);
   void expand_stacks(Draft& draft);
 
@@ -119,96 +115,35 @@ class Resolver::State final : private TimeLedger::Book {
   NamePrefetcher prefetcher_;
   KernelNames kernel_;
   std::optional<SampleUnwinder> unwinder_;
-  std::optional<Draft> draft_{std::in_place};
+  ScriptNames scripts_;
+  std::optional<Draft> draft_{std::in_place, processes_, scripts_, prefetcher_};
   TimeLedger ledger_{*this};
-  std::vector<LocationId> path_;  // of the sample in hand, root first
   std::vector<std::string> notes_;
   std::set<std::string> missing_;
   uint64_t start_ns_ = 0;
   uint64_t latest_ns_ = 0;
 };
 
-JitCode* Resolver::State::jit_code_of(int32_t pid, Process& process) {
-  if (!process.jit) {
-    const bool knows_start =
-        process.started_ns >= session_.start_ns && session_.start_ns != 0 && session_.start_unix_ns != 0;
-    process.jit = std::make_shared<JitCode>(
-        JitCode::Origin{pid, process.name, process.runs_jvm,
-                        options_.pinned != nullptr ? options_.pinned->process(pid) : std::nullopt,
-                        options_.symfs, processes_.finder().is_local(),
-                        knows_start ? session_.start_unix_ns + (process.started_ns - session_.start_ns) : 0});
-  }
-  return draft_->jit_code.try_emplace(process.jit.get(), process.jit).first->second.get();
-}
-
-void Resolver::State::locate(const capture::Sample& sample, const UserStack& user, Process& process) {
-  Locations& locations = draft_->locations;
-  path_.clear();
-  if (is_cut(user.end)) {
-    unwind::Site* last = user.frames.empty() ? nullptr : user.frames.back().site;
-    const bool is_modules_fault = user.end != StackEnd::SnapshotExhausted && user.end != StackEnd::DepthLimit;
-    JitCode* jit =
-        last != nullptr && last->module->is_jit() ? jit_code_of(sample.task.pid, process) : nullptr;
-    path_.push_back(locations.intern(
-        {.kind = FrameKind::Cut, .module_at_fault = is_modules_fault, .site = last, .jit = jit}));
-  }
-  if (user.unmapped_leaf) path_.push_back(locations.intern({.address = *user.unmapped_leaf}));
-  const unwind::Site* previous = nullptr;
-  for (size_t depth = user.frames.size(); depth-- > 0;) {
-    unwind::Site& site = *user.frames[depth].site;
-    const bool inferred = depth >= user.first_inferred;
-    if (site.tag != 0 && !inferred) [[likely]] {
-      path_.push_back(locations.intern(site));
-    } else if (std::exchange(previous, &site) == &site && inferred) {
-      path_.push_back(path_.back());
-    } else if (site.module->is_jit()) {
-      JitCode* jit = jit_code_of(sample.task.pid, process);
-      const auto* function = jit->find_in_dump(process.jitdump_path, site.address, sample.time_ns);
-      path_.push_back(locations.intern({.kind = FrameKind::Jit,
-                                        .inferred = inferred,
-                                        .address = site.address,
-                                        .site = &site,
-                                        .jit = jit,
-                                        .jit_function = function}));
-    } else {
-      prefetcher_.add(*site.module);
-      path_.push_back(inferred ? locations.intern({.inferred = true, .address = site.address, .site = &site})
-                               : locations.intern(site));
-    }
-  }
-  for (size_t depth = sample.kernel_chain.size(); depth-- > 0;) {
-    path_.push_back(locations.intern(
-        {.kind = FrameKind::Kernel, .address = sample.kernel_chain[depth] - (depth > 0 ? 1 : 0)}));
-  }
-}
-
 void Resolver::State::add_sample(const capture::Sample& sample) {
   if (!sample.blocking && sample.event >= session_.events.size())
     fail("a sample is of event {}, which the recording does not have", sample.event);
   Draft::ThreadMemory& memory = memory_of(sample.task);
   Process& process = processes_.process(sample.task.pid);
-  const UserStack& user = unwinder_->unwind(sample, process);
-  locate(sample, user, process);
-
-  auto& steps = memory.last_stack;
-  size_t depth = 0;
-  for (const size_t shared = std::min(steps.size(), path_.size());
-       depth < shared && steps[depth].location == path_[depth];)
-    ++depth;
-  steps.resize(path_.size());
-  StackId stack = depth == 0 ? StackId::Empty : steps[depth - 1].stack;
-  for (; depth < path_.size(); ++depth) {
-    stack = called_from(stack, path_[depth]);
-    steps[depth] = {path_[depth], stack};
+  Sample row{.time_ns = sample.time_ns,
+             .weight = sample.period,
+             .thread = memory.id,
+             .cpu = sample.cpu,
+             .event = static_cast<EventId>(sample.event),
+             .end = sample.chain_end};
+  if (sample.walked) {
+    process.in_exec = false;
+    if (options_.unwinder == UnwinderKind::Libunwind) note(capture::Note{kAlreadyUnwound});
+    row.stack = draft_->tree.add_walked(sample, process, memory.last_stack);
+  } else {
+    const UserStack& user = unwinder_->unwind(sample, process);
+    row.stack = draft_->tree.add_unwound(sample, user, process, memory.last_stack);
+    row.end = user.end;
   }
-
-  const Sample row{.time_ns = sample.time_ns,
-                   .weight = sample.period,
-                   .thread = memory.id,
-                   .stack = stack,
-                   .cpu = sample.cpu,
-                   .event = static_cast<EventId>(sample.event),
-                   .end = user.end};
   if (start_ns_ == 0) start_ns_ = sample.time_ns;
   latest_ns_ = std::max(latest_ns_, sample.time_ns);
   if (!sample.blocking) rows().push_back(row);
@@ -217,9 +152,8 @@ void Resolver::State::add_sample(const capture::Sample& sample) {
 
 // Distinct locations have distinct frames, so the expanded stacks are distinct without being interned.
 void Resolver::State::expand_stacks(Draft& draft) {
-  Table<StackId, StackNode> tree = std::move(draft.tree->profile().stacks);
-  draft.tree.reset();
-  const auto runs = name_locations(draft.locations, processes_, kernel_, draft.builder, missing_);
+  Table<StackId, StackNode> tree = draft.tree.take_nodes();
+  const auto runs = name_locations(draft.tree.locations(), processes_, kernel_, draft.builder, missing_);
   prefetcher_.stop();
   Profile& profile = draft.builder.profile();
   size_t node_count = 1;
@@ -239,6 +173,10 @@ void Resolver::State::expand_stacks(Draft& draft) {
     sample.stack = tree[sample.stack].caller;
     sample.time_ns -= std::min(sample.time_ns, start_ns_);
   }
+  for (Wakeup& wakeup : profile.wakeups) {
+    wakeup.stack = tree[wakeup.stack].caller;
+    wakeup.time_ns -= std::min(wakeup.time_ns, start_ns_);
+  }
 }
 
 Profile Resolver::State::take_profile() {
@@ -246,7 +184,7 @@ Profile Resolver::State::take_profile() {
   ledger_.settle(latest_ns_);
   expand_stacks(*draft_);
   Profile profile = std::move(draft_->builder).finish();
-  draft_.emplace();
+  draft_.emplace(processes_, scripts_, prefetcher_);
   processes_.drop_unmapped_modules();
   for (const capture::EventInfo& event : session_.events)
     profile.events.push_back({event.name, event.unit, event.frequency_hz, event.period, 0, event.kind});

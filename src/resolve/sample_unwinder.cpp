@@ -19,13 +19,10 @@ const UserStack& SampleUnwinder::unwind(const capture::Sample& sample, Process& 
   if (sample.registers != nullptr && arch_ != Arch::Other) {
     has_whole_kernel_chains_ = true;
     const uint64_t pc = sample.registers->value[pc_register(arch_)];
-    // Half-way through an exec, the old program is gone and the new one has not begun.
-    if (process.in_exec && in_kernel &&
-        (sample.stack.empty() || process.space.find(unwind::RuntimeAddr{pc}) == nullptr)) {
+    if (process.is_between_programs(sample, arch_)) {
       stack_.end = StackEnd::Root;
       return stack_;
     }
-    process.in_exec = false;
     stack_.end = unwind_copy(sample, process);
     if (stack_.frames.empty()) stack_.unmapped_leaf = pc;
   } else if (!sample.user_chain.empty()) {
@@ -44,9 +41,8 @@ StackEnd SampleUnwinder::unwind_copy(const capture::Sample& sample, const Proces
   StackEnd end = walker_.walk(process.space, registers, {registers.value[sp_register(arch_)], sample.stack},
                               stack_.frames);
   if (libunwind_) end = unwind_by_libunwind(sample, process, end);
-  if (end != StackEnd::SnapshotExhausted || sample.user_chain.empty()) return end;
+  if (end != StackEnd::SnapshotExhausted || sample.chain_end != StackEnd::Inferred) return end;
   stack_.first_inferred = stack_.frames.size();
-  // The recorder keeps only chains that reached the root.
   return walker_.follow(process.space, sample.user_chain, stack_.frames) == StackEnd::NoMapping
              ? StackEnd::NoMapping
              : StackEnd::Inferred;

@@ -1,1 +1,1 @@
-scorch_module(runtimes USES elf LIBS lib::absl)
+scorch_module(runtimes USES capture unwind LIBS lib::absl)

@@ -19,7 +19,7 @@
 #include "scorch/base/text.h"
 #include "scorch/capture/reader.h"
 #include "scorch/capture/writer.h"
-#include "scorch/resolve/stack_completer.h"
+#include "scorch/resolve/live_unwinder.h"
 
 namespace scorch {
 namespace {
@@ -98,14 +98,15 @@ class KernelAddresses final : public capture::RecordSink {
 void measure(const std::string& path, size_t ring_count) {
   const UniqueFd nowhere{::open("/dev/null", O_WRONLY | O_CLOEXEC)};
   capture::CaptureWriter writer(nowhere.get(), "/dev/null");
-  StackCompleter completer(writer, nullptr);
-  KernelAddresses addresses(completer);
+  capture::StackRequests requests;
+  LiveUnwinder unwinder(writer, {}, requests);
+  KernelAddresses addresses(unwinder);
   recorder::CpuAccountant accountant(addresses, {});
   accountant.resume(0, {});
 
   const MappedFile file(path);
   MemorySource source(file.bytes());
-  Loader loader(completer);
+  Loader loader(unwinder);
   capture::read_capture(source, loader);
   if (loader.samples.empty()) fail("{} has no samples with stack copies", path);
 

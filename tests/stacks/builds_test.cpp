@@ -38,10 +38,13 @@ class Shapes : public StackTest, public testing::WithParamInterface<std::tuple<s
 TEST_P(Shapes, GiveTheWholeStackByBothUnwinders) {
   const auto& [compiler, shape] = GetParam();
   USE_FIXTURE("shapes-" + compiler);
-  const Stacks stacks = run_then_read(
-      formatted("scorch record --raw -o raw ./shapes-{} {} && scorch resolve -i raw -o scorch.data", compiler,
-                shape.argument));
+  const Stacks stacks =
+      run_then_read(formatted("scorch record --raw --unwinder libunwind -o raw ./shapes-{} {} && scorch "
+                              "resolve -i raw -o scorch.data",
+                              compiler, shape.argument));
   EXPECT_SHARE(stacks, shape.stack, 0.95);
+  EXPECT_SHARE(run_then_read(formatted("scorch record ./shapes-{} {}", compiler, shape.argument)),
+               shape.stack, 0.95);
   if (shape.argument == "assembly" || shape.argument == "redzone") return;  // beyond libunwind
   const Stacks oracle = run_then_read("scorch resolve -i raw -o scorch.data --unwinder libunwind");
   EXPECT_SHARE(oracle, shape.stack, 0.95);

@@ -108,10 +108,10 @@ TEST(JitMap, ReadsAPerfMapHoweverItWasSaved) {
   map.read_perf_map(
       "\xef\xbb\xbf"
       "1000 10 old one\r\n\na title\n0x1000 0X8 int A.f(int)\n20A0 4 last");
-  EXPECT_EQ(map.find(0x1004, 0)->name, "int A.f(int)");
-  EXPECT_EQ(map.find(0x100c, 0)->name, "old one");
-  EXPECT_EQ(map.find(0x20a3, 0)->name, "last");
-  EXPECT_EQ(map.find(0x1010, 0), nullptr);
+  EXPECT_EQ(map.find(0x1004, UINT64_MAX)->name, "int A.f(int)");
+  EXPECT_EQ(map.find(0x100c, UINT64_MAX)->name, "old one");
+  EXPECT_EQ(map.find(0x20a3, UINT64_MAX)->name, "last");
+  EXPECT_EQ(map.find(0x1010, UINT64_MAX), nullptr);
 }
 
 TEST(JitMap, TellsReusedAddressesApartByTime) {

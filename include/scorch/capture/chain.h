@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace scorch::capture {
+
+// How much of a stack that is not walked a capture keeps.
+inline constexpr size_t kMaxStoredStackBytes = size_t{64} << 10;
 
 // One frame of a walked chain. No user address needs the top bits, so they say what kind of frame it is.
 class ChainWord {

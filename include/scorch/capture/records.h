@@ -211,6 +211,13 @@ struct ScriptFunction {
   bool machinery = false;  // the runtime's own generated code, such as a call stub
 };
 
+// A process's perf map, which has no times of its own, had grown to this size by this time.
+struct PerfMapSize {
+  uint64_t time_ns = 0;
+  int32_t pid = -1;
+  uint64_t bytes = 0;
+};
+
 // What the recording could not see, with the remedy.
 struct Note {
   std::string_view text;
@@ -225,7 +232,7 @@ struct End {
 // A new kind also needs its entry in schema.h.
 using Record = std::variant<Session, Sample, Mapping, Comm, Fork, Exit, Switch, CpuTime, Lost, Throttled,
                             Vdso, KernelSymbol, Note, End, ScriptFunction, CpuTotal, Allocation, Release,
-                            Unsampled, Blocked, Wait, Wakeup>;
+                            Unsampled, Blocked, Wait, Wakeup, PerfMapSize>;
 
 // Takes records in causal order: each thread's by time, and a mapping before the samples that need it.
 class RecordSink {

@@ -168,6 +168,12 @@ struct Schema<Wakeup> {
   static void fields(auto& r, auto& io) { io(r.waker, r.woken); }
 };
 
+template <>
+struct Schema<PerfMapSize> {
+  static constexpr Tag kTag{35, kMaySkip};
+  static void fields(auto& r, auto& io) { io(r.pid, r.bytes); }
+};
+
 template <class Kind>
 concept Timed = requires(Kind record) {
   record.time_ns;

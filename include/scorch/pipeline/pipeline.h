@@ -6,6 +6,7 @@
 
 #include "scorch/capture/pinned_files.h"
 #include "scorch/recorder/recorder.h"
+#include "scorch/resolve/resolver.h"
 
 namespace scorch::pipeline {
 
@@ -33,13 +34,13 @@ struct Hooks {
 
 // The one path of every live recording:
 //
-//   recorder -> queue -> | pin binaries -> complete stacks -> outlet |
+//   recorder -> queue -> | pin binaries -> unwind -> outlet |
 //
 // What is between the bars runs on a thread of its own, so that the recorder's only drains.
 class Pipeline {
  public:
   // Forks and holds the command, and opens the events. Throws Error with the cause and the remedy.
-  explicit Pipeline(recorder::RecordOptions options);
+  explicit Pipeline(recorder::RecordOptions options, ResolveOptions resolving = {});
   ~Pipeline();
 
   const capture::PinnedFiles& pinned_files() const;

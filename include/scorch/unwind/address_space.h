@@ -17,6 +17,10 @@ struct MappedCode {
   elf::FileOffset offset_of(RuntimeAddr address) const {
     return elf::FileOffset{static_cast<uint64_t>(address) - start + file_offset};
   }
+  // As a Site's address.
+  uint64_t address_of(RuntimeAddr address) const;
+  // What loading added to the binary's image addresses. Empty if the binary is missing, or has no code here.
+  std::optional<uint64_t> bias() const;
 };
 
 // The executable mappings of a process.

@@ -17,7 +17,7 @@ struct JitFunction {
   };
   uint64_t start = 0;
   uint64_t size = 0;
-  uint64_t since_ns = 0;  // 0 when the source gives no time
+  uint64_t since_ns = 0;  // in a perf map, which has no times, the bytes up to the first of its line
   std::string name;
   std::vector<Line> lines;  // by offset
 

@@ -11,19 +11,29 @@ namespace scorch::unwind {
 struct WalkedFrame {
   Site* site = nullptr;
   uint64_t pc = 0;
-  uint64_t return_slot = 0;  // the stack address that `pc` was read from, or 0
 };
 using WalkedStack = std::vector<WalkedFrame>;  // leaf first
 
 inline constexpr size_t kMaxStackDepth = 250'000;
+// Leaf functions, signal stacks and coroutines all step without moving up the stack, but not for ever.
+inline constexpr int kMaxSidewaysSteps = 32;
 
 // Walks stacks with the modules' rules.
 class Walker {
  public:
   explicit Walker(Arch arch);
 
-  // Appends frames. If `frames` is not empty, goes on from its last frame, whose registers are given. The
-  // registers are left as those of the last frame, so that a walk can resume with more memory.
+  // Null if nothing is mapped there.
+  Site* site(const AddressSpace& space, uint64_t pc, bool is_return_address);
+
+  struct Advance {
+    std::optional<StackEnd> end;
+    Site* caller = nullptr;  // without an end, null means that it is outside all mappings
+  };
+  // Turns the registers of a frame at `site` into its caller's.
+  Advance advance(const AddressSpace& space, const Site& site, Registers& registers, StackView stack);
+
+  // Appends the frames from the registers' to the root.
   StackEnd walk(const AddressSpace& space, Registers& registers, StackView stack, WalkedStack& frames);
 
   // Appends frames for addresses found by other means, up to the first that is not mapped. Gives Root,
@@ -32,6 +42,7 @@ class Walker {
 
  private:
   Site* site_at(const AddressSpace& space, uint64_t pc, bool is_return_address);
+  Advance advance_inline(const AddressSpace& space, const Site& site, Registers& registers, StackView stack);
   Step step_without_red_zone(const AddressSpace& space, const Rule& rule, Registers& registers,
                              StackView stack);
 
