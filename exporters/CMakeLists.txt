@@ -1,4 +1,23 @@
 scorch_module(exporters USES analysis LIBS lib::absl lib::deflate)
-foreach(file data.js layout.js frames.js viewer.js viewer.css)
-  scorch_embed(scorch_exporters ${file} flame/${file})
-endforeach()
+
+# embed_joined(NAME FILES...): `#include "NAME.inc"` gives the files' text in that order. Modules lose their imports and
+# exports and share one block, in which a name that two declare is an error.
+function(embed_joined name)
+  set(text "")
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} part)
+    string(APPEND text "\n${part}")
+  endforeach()
+  if(name MATCHES "\\.js$")
+    string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
+    string(REPLACE "\nexport " "\n" text "'use strict';\n{${text}}\n")
+  endif()
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endfunction()
+
+target_include_directories(scorch_exporters PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+set(shared dom words names columns palette pattern search search_box address tooltip layout frames flame_view)
+list(TRANSFORM shared REPLACE ".+" "web/\\0.js")
+embed_joined(viewer.js ${shared} flame/picture.js flame/viewer.js)
+embed_joined(viewer.css web/shared.css flame/viewer.css)

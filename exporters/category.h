@@ -6,7 +6,7 @@
 
 namespace scorch::exporters {
 
-// What a frame's colour stands for. The first seven are kinds of frame; the last five belong to diffs.
+// What a frame's colour stands for. The first ten are kinds of frame; the last five belong to diffs.
 enum class Category : uint8_t {
   User,
   Kernel,
@@ -15,6 +15,9 @@ enum class Category : uint8_t {
   Waiting,
   Cut,
   Unsampled,
+  Python,
+  Java,
+  JavaScript,
   Thread,
   Grew,
   New,
@@ -26,15 +29,18 @@ enum class Category : uint8_t {
 
 constexpr std::string_view name_of(Category category) {
   constexpr std::string_view kNames[] = {
-      "user", "kernel", "inlined", "JIT",      "waiting",           "cut", "unsampled", "thread",
-      "grew", "new",    "shrank",  "vanished", "same, within noise"};
+      "user", "kernel",     "inlined", "JIT",  "waiting", "cut",    "unsampled", "Python",
+      "Java", "JavaScript", "thread",  "grew", "new",     "shrank", "vanished",  "same, within noise"};
   return kNames[index_of(category)];
 }
 
 constexpr Category category_of(const Frame& frame) {
-  constexpr Category kByKind[] = {Category::User, Category::Kernel,    Category::Jit,
-                                  Category::Cut,  Category::Unsampled, Category::Waiting};
-  return frame.inlined ? Category::Inlined : kByKind[index_of(frame.kind)];
+  using enum Category;
+  constexpr Category kByKind[] = {User, Kernel, Jit, Cut, Unsampled, Waiting, Python, Java, JavaScript};
+  static_assert(std::size(kByKind) == index_of(FrameKind::Count));
+  // A virtual machine inlines most calls, and not the same ones all the time, so there the language says
+  // more.
+  return frame.inlined && !is_script(frame.kind) ? Inlined : kByKind[index_of(frame.kind)];
 }
 
 }  // namespace scorch::exporters

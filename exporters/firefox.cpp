@@ -23,13 +23,17 @@ constexpr int kProcessedVersion = 60;
 constexpr int kGeckoVersion = 32;
 
 // By Category. The viewer takes the first grey one for frames of no category.
-constexpr std::array<std::pair<Category, const char*>, 7> kFirefoxColours{{{Category::User, "yellow"},
-                                                                           {Category::Kernel, "orange"},
-                                                                           {Category::Inlined, "lightblue"},
-                                                                           {Category::Jit, "green"},
-                                                                           {Category::Waiting, "blue"},
-                                                                           {Category::Cut, "red"},
-                                                                           {Category::Unsampled, "grey"}}};
+constexpr std::array<std::pair<Category, const char*>, 10> kFirefoxColours{
+    {{Category::User, "yellow"},
+     {Category::Kernel, "orange"},
+     {Category::Inlined, "lightblue"},
+     {Category::Jit, "green"},
+     {Category::Waiting, "blue"},
+     {Category::Cut, "red"},
+     {Category::Unsampled, "grey"},
+     {Category::Python, "purple"},
+     {Category::Java, "brown"},
+     {Category::JavaScript, "magenta"}}};
 
 double to_ms(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e6; }
 

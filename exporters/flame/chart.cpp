@@ -1,3 +1,5 @@
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "../timelines.h"
@@ -27,7 +29,9 @@ class ChartBuilder {
       }
       const size_t base = name == StringId::Empty ? 1 : 2;
       size_t depth = path.move_to(sample->stack);
-      while (depth < path.size() && continues(base + depth, path.frame(depth))) ++depth;
+      for (; depth < path.size() && continues(base + depth, path.frame(depth)); ++depth) {
+        move_within(base + depth, label_of(path.frame(depth)));
+      }
       close_above(base + depth);
       for (; depth < path.size(); ++depth) open(label_of(path.frame(depth)), sample->time_ns);
       open_.back().self += sample->weight;
@@ -44,21 +48,43 @@ class ChartBuilder {
   }
 
  private:
+  struct Lines {
+    LabelId current;
+    uint64_t since;
+    uint64_t heaviest = 0;
+    absl::flat_hash_map<std::pair<StringId, uint32_t>, uint64_t> weights;
+  };
+
   bool continues(size_t depth, FrameId frame) const {
     if (depth >= open_.size()) return false;
     const Label& current = picture_.labels[open_[depth].label];
     const Label& next = picture_.labels[label_of(frame)];
-    return current.name == next.name && current.category == next.category;
+    return current.name == next.name && current.module == next.module && current.category == next.category;
+  }
+
+  // Ends the stretch that an open box has spent at one frame. The box takes the label of its heaviest line.
+  void move_within(size_t depth, LabelId next) {
+    Lines& lines = lines_[depth];
+    const Label& label = picture_.labels[lines.current];
+    const uint64_t weight = lines.weights[{label.file, label.line}] += weight_ - lines.since;
+    if (weight > lines.heaviest) {
+      lines.heaviest = weight;
+      open_[depth].label = lines.current;
+    }
+    lines.current = next;
+    lines.since = weight_;
   }
 
   // While a box is open, its first figure is the number of samples before it.
   void open(LabelId label, uint64_t time_ns) {
     open_.push_back({weight_, 0, 0, {samples_, time_ns / 1000}, static_cast<uint32_t>(open_.size()), label});
+    lines_.push_back({label, weight_});
   }
 
   void close_above(size_t depth) {
     std::vector<Box>& boxes = picture_.boxes;
-    for (; open_.size() > depth; open_.pop_back()) {
+    for (; open_.size() > depth; open_.pop_back(), lines_.pop_back()) {
+      if (lines_.back().heaviest > 0) move_within(open_.size() - 1, {});
       Box& box = open_.back();
       box.width = weight_ - box.start;
       box.figures[0] = samples_ - box.figures[0];
@@ -75,6 +101,7 @@ class ChartBuilder {
   const Profile& profile_;
   Picture& picture_;
   std::vector<Box> open_;
+  std::vector<Lines> lines_;  // of each open box
   Box last_kept_;
   uint64_t weight_ = 0;
   uint64_t samples_ = 0;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "../web/palette.h"
 #include "layout.h"
-#include "palette.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/weight_text.h"
 
@@ -185,6 +185,23 @@ class Painter {
 };
 
 }  // namespace
+
+size_t shade_of(const Picture& picture, const Label& label) {
+  if (picture.kind != PictureKind::Diff) return shade_of(picture.name_of(label));
+  return static_cast<size_t>(std::lround(label.strength * (kShades - 1)));
+}
+
+std::vector<Category> legend_of(const Picture& picture) {
+  using enum Category;
+  if (picture.kind == PictureKind::Diff) return {Grew, New, Shrank, Vanished, Unchanged};
+  std::array<bool, index_of(Count)> is_used{};
+  for (const Label& label : picture.labels) is_used[index_of(label.category)] = true;
+  std::vector<Category> legend{User, Kernel, Inlined, Jit, Waiting, Cut};
+  for (const Category rare : {Unsampled, Python, Java, JavaScript}) {
+    if (is_used[index_of(rare)]) legend.push_back(rare);
+  }
+  return legend;
+}
 
 std::string xml_text(const std::string& text) {
   return absl::StrReplaceAll(text, {{"<", "&lt;"}, {">", "&gt;"}, {"&", "&amp;"}});

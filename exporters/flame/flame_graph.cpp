@@ -17,11 +17,7 @@ using namespace exporters;
 constexpr std::string_view kViewerStyle =
 #include "viewer.css.inc"
     ;
-// The files share one scope, and viewer.js starts the work.
 constexpr std::string_view kViewerScript =
-#include "data.js.inc"
-#include "frames.js.inc"
-#include "layout.js.inc"
 #include "viewer.js.inc"
     ;
 
@@ -78,7 +74,8 @@ exporters::Label change_label(const DiffNode& node) {
   return label;
 }
 
-// Each function's own time is drawn as the larger of its two, so whatever shrank or vanished keeps its room.
+// Only a sum of the two sides adds up from callees to caller, and leaves room for both what is new and what
+// vanished.
 void add_diff_boxes(const DiffTree& tree, Picture& picture) {
   // Boxes hold whole numbers: keep as many decimals as fit well within a double.
   const double largest = std::max({tree.nodes[0].total.before, tree.nodes[0].total.after, 1.0});
@@ -88,18 +85,20 @@ void add_diff_boxes(const DiffTree& tree, Picture& picture) {
   if (largest > 0x1p62) fail("the weights are too large to draw side by side");
 
   for (const DiffNode& node : tree.nodes) {
-    const uint64_t self = whole(std::max(node.self.before, node.self.after));
+    const uint64_t before = whole(node.total.before), after = whole(node.total.after);
     picture.boxes.push_back({0,
-                             self,
-                             self,
-                             {whole(node.total.before), whole(node.total.after)},
+                             before + after,
+                             whole(node.self.before) + whole(node.self.after),
+                             {before, after},
                              node.depth,
                              picture.labels.add(change_label(node))});
   }
+  // Rounding must not leave a box narrower than what stands on it.
+  std::vector<uint64_t> callees(tree.nodes.size());
   for (size_t index = tree.nodes.size(); index-- > 0;) {
     Box& box = picture.boxes[index];
-    box.width = std::max({box.width, box.figures[0], box.figures[1]});
-    if (index > 0) picture.boxes[tree.nodes[index].parent].width += box.width;
+    box.width = std::max(box.width, box.self + callees[index]);
+    if (index > 0) callees[tree.nodes[index].parent] += box.width;
   }
   place_side_by_side(picture.boxes);
 }
@@ -136,7 +135,7 @@ void write_svg(Picture& picture, const FlameOptions& options, Output& out) {
                                    kViewerStyle,
                                    "]]></style>\n<metadata id=\"picture\">",
                                    data,
-                                   "</metadata>\n<script><![CDATA[\n'use strict';\n",
+                                   "</metadata>\n<script><![CDATA[\n",
                                    kViewerScript,
                                    "]]></script>\n</svg>\n"};
   for (const std::string_view part : rest) out.write(part);
@@ -190,9 +189,9 @@ void write_diff_flame_graph(const DiffTree& tree, const std::vector<std::string>
   add_diff_boxes(tree, picture);
   picture.title = options.title.empty() ? "Differences" : options.title;
   picture.notes = notes;
-  picture.notes.push_back(
-      formatted("Widths are the larger of before and after{}; a deeper colour is a larger change",
-                tree.normalized ? ", scaled to the same total" : ""));
+  picture.notes.push_back(formatted(
+      "A box's width is its weight before plus its weight after{}; a deeper colour is a larger change",
+      tree.normalized ? ", scaled to the same total" : ""));
   write_svg(picture, options, out);
 }
 

@@ -10,7 +10,7 @@
 namespace scorch::exporters {
 namespace {
 
-// Of "java/" or "std::" at the start of a name.
+// Of "java/", "com." or "std::" at the start of a name.
 size_t outer_scope_size(std::string_view name) {
   const auto is_word = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
@@ -18,8 +18,12 @@ size_t outer_scope_size(std::string_view name) {
   const auto word = static_cast<size_t>(std::find_if_not(name.begin(), name.end(), is_word) - name.begin());
   if (word > 0 && name.substr(word).starts_with('/')) return word + 1;
   const size_t colons = name.find("::");
-  const bool is_scope = colons < name.find('(') || name.starts_with("(anonymous namespace)::");
-  return is_scope ? colons + 2 : 0;
+  if (colons < name.find('(') || name.starts_with("(anonymous namespace)::")) return colons + 2;
+  // A package is in lower case, and has a class and a method after it.
+  const std::string_view dotted = name.substr(0, word);
+  const bool is_package = std::count(dotted.begin(), dotted.end(), '.') >= 2 &&
+                          std::islower(static_cast<unsigned char>(name[0])) != 0;
+  return is_package ? name.find('.') + 1 : 0;
 }
 
 }  // namespace

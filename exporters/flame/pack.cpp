@@ -1,16 +1,16 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 
-#include <utility>
-
 #include "../gzip.h"
 #include "../numbering.h"
-#include "palette.h"
+#include "../web/columns.h"
+#include "../web/palette.h"
+#include "picture.h"
 #include "scorch/base/bytes.h"
 #include "scorch/base/json_writer.h"
 #include "scorch/profile/weight_text.h"
 
-// The writing side of data.js.
+// The writing side of picture.js.
 namespace scorch::exporters {
 namespace {
 
@@ -21,12 +21,6 @@ constexpr size_t kMaxNameBytes = 4096;
 
 std::string settings_json(const Picture& picture, bool icicle) {
   constexpr const char* kKinds[] = {"graph", "chart", "diff"};
-  std::vector<Category> categories;
-  std::vector<std::string> colours;
-  for (size_t index = 0; index < index_of(Category::Count); ++index) {
-    categories.push_back(static_cast<Category>(index));
-    for (size_t shade = 0; shade < kShades; ++shade) colours.push_back(colour_of(categories.back(), shade));
-  }
   Output out;
   JsonWriter json(out);
   json.object([&] {
@@ -36,50 +30,11 @@ std::string settings_json(const Picture& picture, bool icicle) {
     json.array("notes", picture.notes, [](const std::string& note) { return note; });
     json.field("unit", printable(unit_name(picture.event)));
     json.field("scale", weight_value(picture.event, 1));
-    json.array("categories", categories, [](Category category) { return name_of(category); });
-    json.array("legend", legend_of(picture), [](Category category) { return index_of(category); });
-    json.array("colours", colours, [](const std::string& colour) { return colour; });
+    json.array("legend", legend_of(picture), [](Category category) { return name_of(category); });
+    write_palette(json);
   });
   return out.text();
 }
-
-// Numbers, as pairs of a value and how often it repeats. Most boxes are as wide as the one before.
-class RunColumn {
- public:
-  void add(uint64_t value) {
-    if (value != value_) end_run();
-    value_ = value;
-    ++run_;
-  }
-  const std::string& finish() {
-    end_run();
-    return bytes_;
-  }
-
- private:
-  void end_run() {
-    if (run_ == 0) return;
-    append_varint(bytes_, value_);
-    append_varint(bytes_, std::exchange(run_, 0));
-  }
-
-  std::string bytes_;
-  uint64_t value_ = 0;
-  uint64_t run_ = 0;
-};
-
-// Numbers given out in order of first use, of which a new one costs a zero byte.
-class FirstUseColumn {
- public:
-  void add(uint64_t number) {
-    append_varint(bytes, number == seen_ ? 0 : number + 1);
-    seen_ += number == seen_ ? 1 : 0;
-  }
-  std::string bytes;
-
- private:
-  uint64_t seen_ = 0;
-};
 
 class Packer {
  public:

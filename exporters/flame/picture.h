@@ -76,6 +76,11 @@ struct Drawing {
 };
 Drawing draw_picture(const Picture& picture, const FlameOptions& options);
 
+// Below kShades. It depends on the name, or in a diff on the size of the change.
+size_t shade_of(const Picture& picture, const Label& label);
+
+std::vector<Category> legend_of(const Picture& picture);
+
 // Printable text as the content of an element.
 std::string xml_text(const std::string& text);
 

@@ -1,212 +1,194 @@
-// Replaces the still picture with one that fills the window, zooms and searches. Names only ever reach the
-// page as text nodes.
+// Replaces the still picture with one that fills the window, zooms and searches.
 
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {Record<string, string>} attributes @param {(Node | string)[]} children
- */
-function htmlElement(tag, attributes, ...children) {
-  const element = document.createElementNS('http://www.w3.org/1999/xhtml', tag);
-  for (const name in attributes) element.setAttribute(name, attributes[name]);
-  element.append(...children);
-  return /** @type {HTMLElementTagNameMap[Tag]} */ (element);
-}
-
-/** @param {Settings} settings */
-function legendEntries({legend, categories, colours}) {
-  const shades = colours.length / categories.length;
-  return legend.map((category) => {
-    const swatch = htmlElement('i', {});
-    swatch.style.background = colours[(category + 0.5) * shades];
-    return htmlElement('span', {}, swatch, categories[category]);
-  });
-}
+import {addressName, isAddressOf, pathSteps, pathText, readAddress, writeAddress} from '../web/address.js';
+import {inflate} from '../web/columns.js';
+import {button, html, isTaken, svg} from '../web/dom.js';
+import {FlameView} from '../web/flame_view.js';
+import {outermostMatches, pathTo} from '../web/layout.js';
+import {legendEntry, shadeOf} from '../web/palette.js';
+import {NameIndex} from '../web/search.js';
+import {SearchBox, nextMatch} from '../web/search_box.js';
+import {tooltip} from '../web/tooltip.js';
+import {countText, growthText, placeLines, shareText, sidesText, weightText} from '../web/words.js';
+import {unpackPicture} from './picture.js';
 
 class Viewer {
   zoom = 0;
-  /** @type {Set<number>} */
-  unfolded = new Set();
-  search = htmlElement('input', {id: 'search', placeholder: 'Search by regex ( / )', 'aria-label': 'Search'});
-  ignoreCase = htmlElement('input', {id: 'ignore-case', type: 'checkbox'});
-  matched = htmlElement('output', {id: 'matched'});
-  reset = htmlElement('button', {id: 'reset', title: 'Clear the zoom and the search (Esc)'}, 'Reset');
-  pane = htmlElement('div', {id: 'pane'});
-  tooltip = htmlElement('div', {id: 'tooltip', hidden: ''});
+  search = new SearchBox(
+    () => (this.showMatches(), this.remember(false)),
+    (direction) => this.step(direction),
+  );
+  view = new FlameView(
+    (box) => this.describe(box),
+    (box) => (this.zoomTo(box), this.remember(true)),
+  );
+  reset = button('Reset', {id: 'reset', title: 'Clear the zoom and the search (Esc)'}, () => this.clear());
+  notice = html('p', {id: 'notice', role: 'alert'});
 
-  /** @param {Picture} picture */
+  /** @param {import('./picture.js').PackedPicture} picture */
   constructor(picture) {
     this.picture = picture;
-    this.frames = new Frames(picture);
+    this.names = new NameIndex(picture.names);
   }
 
   /** @param {Element} root */
   mount(root) {
     const {settings} = this.picture;
-    const toolbar = htmlElement(
-      'div',
-      {id: 'toolbar'},
-      htmlElement('div', {id: 'legend'}, ...legendEntries(settings)),
-      this.matched,
-      this.search,
-      htmlElement('label', {}, this.ignoreCase, 'ignore case'),
-      this.reset,
-    );
-    const header = htmlElement(
+    const {search, view} = this;
+    const legend = settings.legend.map((category) => legendEntry(shadeOf(settings, category, 0.5), category));
+    const header = html(
       'header',
       {},
-      htmlElement('h1', {title: settings.title}, settings.title),
-      ...settings.notes.map((note) => htmlElement('p', {}, note)),
-      toolbar,
+      html('h1', {title: settings.title}, settings.title),
+      ...settings.notes.map((note) => html('p', {}, note)),
+      this.notice,
+      html(
+        'div',
+        {id: 'toolbar'},
+        html('div', {class: 'legend'}, ...legend),
+        search.results,
+        search.controls,
+        this.reset,
+      ),
     );
-    this.pane.append(this.frames.svg);
-    const page = svgElement('foreignObject', {width: '100%', height: '100%'});
-    page.append(
-      htmlElement('main', {class: settings.icicle ? 'icicle' : 'flame'}, header, this.pane, this.tooltip),
-    );
+    view.surface.id = 'frames';
+    const page = svg('foreignObject', {width: '100%', height: '100%'});
+    // The root's title names the window, and would otherwise pop up over every box.
+    page.append(svg('title'), html('main', {}, header, view.pane, tooltip));
     root.removeAttribute('viewBox');
     root.classList.add('live');
-    // The root's title names the window, and would otherwise pop up over every box.
-    page.prepend(svgElement('title', {}));
     root.querySelector('#still')?.replaceWith(page);
-    this.listen();
-    this.readAddress();
-  }
 
-  listen() {
-    const {svg} = this.frames;
-    svg.addEventListener('click', (event) => this.click(event));
-    svg.addEventListener('mousemove', (event) => this.hover(event));
-    svg.addEventListener('mouseleave', () => (this.tooltip.hidden = true));
-    for (const input of [this.search, this.ignoreCase]) {
-      input.addEventListener('input', () => {
-        this.showMatches();
-        this.writeAddress('replaceState');
-      });
-    }
-    this.reset.addEventListener('click', () => this.clear());
-    addEventListener('hashchange', () => this.readAddress());
-    addEventListener('resize', () => this.draw());
+    addEventListener('hashchange', () => this.recall());
+    addEventListener('resize', () => view.redraw());
     addEventListener('keydown', (event) => {
-      const isFind = event.key === 'f' && (event.ctrlKey || event.metaKey);
       if (event.key === 'Escape') this.clear();
-      if (!isFind && (event.key !== '/' || event.target === this.search)) return;
-      event.preventDefault();
-      this.search.focus();
-      this.search.select();
+      if (isTaken(event) || !event.key.startsWith('Arrow')) return;
+      view.pane.focus();
+      view.press(event);
     });
+    this.recall();
   }
 
-  readAddress() {
-    const state = new URLSearchParams(location.hash.slice(1));
-    const zoom = Number(state.get('zoom'));
-    this.search.value = state.get('search') ?? '';
-    this.ignoreCase.checked = state.get('case') === 'ignore';
-    this.zoomTo(Number.isInteger(zoom) && this.picture.width[zoom] > 0 ? zoom : 0);
+  /** The boxes that a path of names leads to. A chart has one for each call. @param {string[]} steps */
+  boxesAt(steps) {
+    const {labels, label, end} = this.picture;
+    let boxes = [0];
+    for (const step of steps) {
+      const callees = [];
+      for (const box of boxes) {
+        for (let callee = box + 1; callee < end[box]; callee = end[callee]) {
+          if (isAddressOf(step, labels[label[callee]].name)) callees.push(callee);
+        }
+      }
+      boxes = callees;
+    }
+    return boxes;
   }
 
-  /** Zooms are steps in the history, so Back undoes one. @param {'pushState' | 'replaceState'} how */
-  writeAddress(how) {
-    const state = new URLSearchParams();
-    if (this.zoom > 0) state.set('zoom', String(this.zoom));
-    if (this.search.value) state.set('search', this.search.value);
-    if (this.ignoreCase.checked) state.set('case', 'ignore');
-    if (String(state) !== location.hash.slice(1)) history[how](null, '', `#${state}`);
+  recall() {
+    const address = readAddress();
+    this.search.field.value = address.get('search') ?? '';
+    this.search.ignoreCase.checked = address.get('case') === 'ignore';
+    const boxes = this.boxesAt(pathSteps(address.get('zoom') ?? ''));
+    this.zoomTo(boxes[Number(address.get('nth')) - 1] ?? boxes[0] ?? 0);
+    if (boxes.length === 0)
+      this.notice.append('The address zooms to a path that this picture does not have.');
+  }
+
+  /** @param {boolean} isStep */
+  remember(isStep) {
+    const {picture, search, zoom} = this;
+    const steps = pathTo(picture, zoom).map((box) => addressName(picture.labels[picture.label[box]].name));
+    const nth = this.boxesAt(steps).indexOf(zoom) + 1;
+    const ignoring = search.ignoreCase.checked ? 'ignore' : '';
+    writeAddress(
+      {zoom: pathText(steps), nth: nth > 1 ? String(nth) : '', search: search.term, case: ignoring},
+      isStep,
+    );
   }
 
   clear() {
-    this.search.value = '';
+    this.search.field.value = '';
+    this.view.follow(null);
     this.zoomTo(0);
-    this.writeAddress('pushState');
+    this.remember(true);
   }
 
   /** @param {number} box */
   zoomTo(box) {
+    const {picture, view} = this;
     this.zoom = box;
-    this.unfolded.clear();
-    this.draw();
-    // Bring the zoomed box into view, with a few of its ancestors.
-    const element = [...this.frames.drawn].find(([, drawn]) => drawn.box === box)?.[0];
-    element?.scrollIntoView({block: this.picture.settings.icicle ? 'start' : 'end'});
-    this.pane.scrollTop += (this.picture.settings.icicle ? -4 : 4) * ROW_HEIGHT;
-  }
-
-  draw() {
-    this.tooltip.hidden = true;
-    const height = this.frames.draw(this.zoom, this.frames.svg.getBoundingClientRect().width, this.unfolded);
+    this.notice.replaceChildren();
+    view.show({
+      picture,
+      zoom: box,
+      icicle: picture.settings.icicle,
+      isChart: picture.settings.kind === 'chart',
+    });
     // The pane never shrinks, so the root stays where it is from one zoom to the next.
-    this.pane.style.flexBasis = `${Math.max(height, parseFloat(this.pane.style.flexBasis) || 0)}px`;
+    view.pane.style.flexBasis = `${Math.max(view.frames?.height ?? 0, parseFloat(view.pane.style.flexBasis) || 0)}px`;
     this.showMatches();
   }
 
   showMatches() {
-    const {picture, zoom} = this;
-    const term = this.search.value;
-    this.reset.disabled = zoom === 0 && !term;
-    if (!term) {
-      this.matched.value = '';
-      return this.frames.highlight(null, []);
-    }
-    const pattern = patternOf(term, this.ignoreCase.checked);
-    // A pasted C++ name is seldom the regular expression that it looks like.
-    const matches = picture.labels.map(({name}) => pattern.test(name) || name === term);
-    const {outermost, matched, unsearched} = measureMatches(picture, zoom, matches);
-    this.frames.highlight(matches, outermost);
-    const isPartial = unsearched > picture.width[zoom] * 1e-9;
-    const amount = picture.settings.kind === 'diff' ? '' : ` (${weightText(picture.settings, matched)})`;
-    const share = shareText(matched, picture.width[zoom]);
-    this.matched.value = `Matched ${isPartial ? 'at least ' : ''}${share} of the view${amount}`;
-  }
-
-  /** @param {Event} event */
-  targetOf(event) {
-    const element = event.target instanceof Element ? event.target.closest('g') : null;
-    const drawn = element && this.frames.drawn.get(element);
-    return drawn && {element, ...drawn};
-  }
-
-  /** @param {MouseEvent} event */
-  click(event) {
-    const target = this.targetOf(event);
-    if (!target) return;
-    if (!target.folded) {
-      this.zoomTo(target.box);
-      return this.writeAddress('pushState');
-    }
-    // Keep the rows on the root's side still while the band opens.
-    const {pane, picture} = this;
-    const fromBottom = pane.scrollHeight - pane.scrollTop;
-    for (let row = 0; row < Math.min(target.folded, 100); row++)
-      this.unfolded.add(picture.depth[target.box] + row);
-    this.draw();
-    if (!picture.settings.icicle) pane.scrollTop = pane.scrollHeight - fromBottom;
-  }
-
-  /** @param {MouseEvent} event */
-  hover(event) {
-    const {picture, tooltip} = this;
-    const target = this.targetOf(event);
-    tooltip.hidden = !target;
-    if (!target) return;
-    // An empty title keeps the browser's own tooltip from covering ours.
-    target.element.querySelector('title')?.replaceChildren();
-    const {name} = picture.labels[picture.label[target.box]];
-    const lines = describeBox(picture, target.box, this.zoom);
-    if (target.folded)
-      lines.push(`the first of ${countText(target.folded, 'rows')} folded; click to see more`);
-    tooltip.replaceChildren(
-      htmlElement('b', {}, cutTo(name, 1000)),
-      ...lines.map((line) => htmlElement('p', {}, line)),
+    const {picture, search, view, zoom} = this;
+    const {settings, labels, label, width, figures} = picture;
+    this.reset.disabled = zoom === 0 && !search.term;
+    if (!search.term) return (view.highlight(null), search.report('', '', ''));
+    const {matches, reading} = this.names.find(search.term, search.ignoreCase.checked);
+    const isMatch = (/** @type {number} */ box) => matches[labels[label[box]].nameIndex];
+    view.highlight(isMatch);
+    const {outermost, unsearched} = outermostMatches(picture, zoom, isMatch);
+    const [matched, before, after] = [width, ...figures].map((column) =>
+      outermost.reduce((sum, box) => sum + column[box], 0),
     );
-    const fitsBelow = event.clientY + 20 + tooltip.offsetHeight < innerHeight;
-    const top = fitsBelow ? event.clientY + 20 : event.clientY - 12 - tooltip.offsetHeight;
-    const left = Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8);
-    tooltip.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
+    const amount =
+      settings.kind === 'diff'
+        ? `${sidesText(settings, before, after)}: ${growthText(settings, before, after)}`
+        : `${shareText(matched, width[zoom])} of the view (${weightText(settings, matched)})`;
+    const isPartial = unsearched > width[zoom] * 5e-5;
+    const count = countText(view.matchingBoxes().length, 'box', 'boxes');
+    search.report(`Matched ${isPartial ? 'at least ' : ''}${amount}`, reading, count);
+  }
+
+  /** @param {number} direction */
+  step(direction) {
+    const {view} = this;
+    const boxes = view.matchingBoxes();
+    if (boxes.length === 0) return;
+    const index = nextMatch(view.followsCursor ? boxes.indexOf(view.cursor) : -1, direction, boxes.length);
+    view.moveTo(boxes[index]);
+    this.search.position.value = `${index + 1} of ${countText(boxes.length, 'box', 'boxes')}`;
+  }
+
+  /** @param {number} box */
+  describe(box) {
+    const {settings, labels, label, width, self, figures} = this.picture;
+    const [first, second] = figures.map((column) => column[box]);
+    if (settings.kind === 'diff') {
+      return [
+        sidesText(settings, first, second),
+        `${growthText(settings, first, second)}: ${labels[label[box]].category}`,
+      ];
+    }
+    const amounts = [weightText(settings, width[box])];
+    if (settings.unit !== 'samples') amounts.push(countText(first, 'sample'));
+    amounts.push(`${shareText(width[box], width[0])} of all`);
+    if (this.zoom > 0 && box >= this.zoom)
+      amounts.push(`${shareText(width[box], width[this.zoom])} of the view`);
+    const lines = [amounts.join(', ')];
+    if (self[box] > 0)
+      lines.push(`self ${weightText(settings, self[box])}, ${shareText(self[box], width[0])}`);
+    if (settings.kind === 'chart' && second > 0) lines.push(`starts at ${(second / 1e6).toFixed(3)} s`);
+    return box > 0 ? [...lines, ...placeLines(labels[label[box]])] : lines;
   }
 }
 
 // Pasted into a page, or with nothing to zoom into, the picture stays still.
 if (document.documentElement.localName === 'svg') {
-  unpackPicture(document.getElementById('picture')?.textContent ?? '').then((picture) => {
+  inflate(document.getElementById('picture')).then((reader) => {
+    const picture = unpackPicture(reader);
     if (picture.width[0] > 0) new Viewer(picture).mount(document.documentElement);
   });
 }

@@ -84,7 +84,7 @@ TEST(FlameGraph, KeepsTheWeightOfEveryStack) {
   });
 }
 
-TEST(FlameGraph, DiffGivesEveryStackTheLargerOfItsWeights) {
+TEST(FlameGraph, DiffGivesEveryStackTheSumOfItsWeights) {
   check_property([] {
     Profile before = any_profile(), after = any_profile();
     for (Profile* side : {&before, &after}) {
@@ -92,13 +92,13 @@ TEST(FlameGraph, DiffGivesEveryStackTheLargerOfItsWeights) {
       weigh_by_samples(*side, {});
       RC_PRE(!true_weights(*side).empty());
     }
-    Weights larger = true_weights(before);
-    for (const auto& [path, weight] : true_weights(after)) larger[path] = std::max(larger[path], weight);
-    for (auto& entry : larger) entry.second *= 1000;  // the picture keeps three decimals
+    Weights sums = true_weights(before);
+    for (const auto& [path, weight] : true_weights(after)) sums[path] += weight;
+    for (auto& entry : sums) entry.second *= 1000;  // the picture keeps three decimals
     Output out;
     write_diff_flame_graph(Comparison(apply_filter(before, {}), apply_filter(after, {}), false).tree(), {},
                            {}, out);
-    RC_ASSERT(read_svg(out.text()) == larger);
+    RC_ASSERT(read_svg(out.text()) == sums);
   });
 }
 

@@ -41,6 +41,7 @@ TEST(FlameGraph, ShortensANameToItsMostTellingPart) {
   EXPECT_EQ(exporters::fitted_name("core::cmp::<impl core::cmp::Ord for u64>::cmp", 10), "u64::cmp");
   EXPECT_EQ(exporters::fitted_name("std::panic::catch_unwind::<main::{closure#0}>", 14), "catch_unwind");
   EXPECT_EQ(exporters::fitted_name("java/lang/Thread.<init>", 14), "Thread.<init>");
+  EXPECT_EQ(exporters::fitted_name("com.shop.books.Ledger.total", 14), "Ledger.total");
 }
 
 TEST(FlameGraph, DrawsTheWidestBoxesWhenNamesAreTooLongForAll) {
@@ -65,6 +66,34 @@ TEST(FlameGraph, TellsCalleesTooNarrowToDrawFromOwnTime) {
               testing::ElementsAre(testing::FieldsAre(50, 40, 0), testing::FieldsAre(0, 30, 0)));
 }
 
+TEST(FlameGraph, NamesTheHeaviestLineOfABoxInAChart) {
+  ProfileBuilder builder;
+  builder.profile().events.add({.name = "samples", .unit = Unit::Samples});
+  uint64_t address = 0;
+  for (const auto& [line, weight] : {std::pair{10U, 4U}, {20, 3}, {30, 1}, {20, 3}}) {
+    const Frame frame{++address, builder.intern("work"), {}, builder.intern("work.c"), line};
+    builder.profile().samples.push_back(
+        {address, weight, builder.intern(Thread{}), builder.intern({}, builder.intern(frame))});
+  }
+  const Profile profile = std::move(builder).finish();
+  exporters::Picture picture{.strings = &profile.strings, .labels = {{}}};
+  for (const Frame& frame : profile.frames) picture.labels.add({frame.function, {}, frame.file, frame.line});
+  add_chart_boxes(profile, {}, picture);
+  ASSERT_EQ(picture.boxes.size(), 2U);
+  EXPECT_EQ(picture.labels[picture.boxes[1].label].line, 20U);
+}
+
+TEST(FlameGraph, ColoursEachLanguageAndNamesItInTheLegend) {
+  Profile profile = shop_profile();
+  for (const auto& [kind, name] : {std::pair{FrameKind::Python, ">Python<"},
+                                   {FrameKind::Java, ">Java<"},
+                                   {FrameKind::JavaScript, ">JavaScript<"}}) {
+    EXPECT_THAT(svg_of(profile), testing::Not(HasSubstr(name)));
+    profile.frames[FrameId{}].kind = kind;
+    EXPECT_THAT(svg_of(profile), HasSubstr(name));
+  }
+}
+
 TEST(FlameGraph, DiffGivesAVanishedPathItsRoom) {
   DiffTree tree{.event = {"cpu-clock", Unit::Nanoseconds}};
   tree.nodes = {{{}, {4e6, 3e6}},
@@ -75,7 +104,7 @@ TEST(FlameGraph, DiffGivesAVanishedPathItsRoom) {
   write_diff_flame_graph(tree, {}, {.width = 524}, out);
   EXPECT_THAT(out.text(),
               testing::ContainsRegex("gone .2.0 ms before, 0 ns after: vanished.</title><rect x=\"12.0\" "
-                                     "y=\"[0-9]+\" width=\"199.5\""));
+                                     "y=\"[0-9]+\" width=\"142.4\""));  // 2 of 4 + 3 ms
   EXPECT_THAT(out.text(), HasSubstr("slower (1.0 ms before, 2.0 ms after: grew)"));
   EXPECT_THAT(out.text(), HasSubstr("steady (1.0 ms before, 1.0 ms after: same"));
 }

@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
 import {readFileSync} from 'node:fs';
-import {after, test} from 'node:test';
+import {test} from 'node:test';
 import {Ajv} from 'ajv';
-import {SHOP, openBrowser, scorch, write} from './support.js';
+import {page} from './browser.js';
+import {SHOP, scorch, write} from './support.js';
 
 const release = new URL('node_modules/speedscope/dist/release/', import.meta.url);
-const {browser, page} = await openBrowser();
-after(() => browser.close());
 
 /** @param {string | URL} path */
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
@@ -14,9 +13,11 @@ const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 /** The cells of the function with the most self time, in the Sandwich view. @param {string} path */
 async function hottestRow(path) {
   await page.goto(new URL('index.html', release).href);
-  await page.setInputFiles('input[type=file]', path);
-  await page.getByText('Sandwich').click();
-  const row = await page.locator('tr', {hasText: '%'}).first().innerText();
+  await (await page.waitForSelector('input[type=file]'))?.uploadFile(path);
+  await page.locator('::-p-text(Sandwich)').click();
+  const firstRow = () =>
+    [...document.querySelectorAll('tr')].find((row) => row.innerText.includes('%'))?.innerText;
+  const row = (await (await page.waitForFunction(firstRow)).jsonValue()) ?? '';
   return row.split('\t').map((cell) => cell.trim());
 }
 

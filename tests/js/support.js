@@ -3,7 +3,6 @@ import {mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
-import {chromium} from 'playwright-core';
 
 /** 100 ms of a made-up program, described in tests/profile/example_profiles.h. */
 export const SHOP = fileURLToPath(new URL('../profile/version1.data', import.meta.url));
@@ -21,19 +20,4 @@ export function write(name, content) {
 export function scorch(name, ...words) {
   execFileSync(process.env.SCORCH ?? 'scorch', [...words, '-o', name], {cwd: folder, stdio: 'pipe'});
   return join(folder, name);
-}
-
-/** An offline browser. */
-export async function openBrowser() {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM,
-    args: [
-      '--disable-gpu',
-      '--disable-quic',
-      '--disable-background-networking',
-      '--disable-component-update',
-    ],
-  });
-  const context = await browser.newContext({viewport: {width: 1200, height: 700}, offline: true});
-  return {browser, page: await context.newPage()};
 }

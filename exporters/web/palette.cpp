@@ -3,8 +3,9 @@
 #include <absl/strings/str_cat.h>
 #include <libdeflate.h>
 
-#include <algorithm>
-#include <cmath>
+#include <array>
+
+#include "scorch/base/json_writer.h"
 
 namespace scorch::exporters {
 namespace {
@@ -18,6 +19,9 @@ constexpr std::array<std::array<uint32_t, 2>, index_of(Category::Count)> kColour
     {0xa9d4f7, 0x7fb6ee},  // waiting
     {0xf58aa5, 0xf58aa5},  // cut
     {0xc2c6cc, 0xc2c6cc},  // unsampled
+    {0xa3e6d8, 0x55c4b4},  // Python
+    {0xdbed94, 0xb0d058},  // Java
+    {0xc9d2fb, 0x9facf4},  // JavaScript
     {0xdde3ea, 0xdde3ea},  // thread
     {0xfcd9d2, 0xf4695a},  // grew
     {0xf4504a, 0xf4504a},  // new
@@ -28,12 +32,7 @@ constexpr std::array<std::array<uint32_t, 2>, index_of(Category::Count)> kColour
 
 }  // namespace
 
-size_t shade_of(const Picture& picture, const Label& label) {
-  if (picture.kind == PictureKind::Diff)
-    return static_cast<size_t>(std::lround(label.strength * (kShades - 1)));
-  const std::string_view name = picture.name_of(label);
-  return libdeflate_crc32(0, name.data(), name.size()) % kShades;
-}
+size_t shade_of(std::string_view name) { return libdeflate_crc32(0, name.data(), name.size()) % kShades; }
 
 std::string colour_of(Category category, size_t shade) {
   const auto [first, last] = kColourRanges[index_of(category)];
@@ -45,13 +44,15 @@ std::string colour_of(Category category, size_t shade) {
   return absl::StrCat("#", absl::Hex(mixed, absl::kZeroPad6));
 }
 
-std::vector<Category> legend_of(const Picture& picture) {
-  using enum Category;
-  if (picture.kind == PictureKind::Diff) return {Grew, New, Shrank, Vanished, Unchanged};
-  std::vector<Category> legend{User, Kernel, Inlined, Jit, Waiting, Cut};
-  const auto is_unsampled = [](const Label& label) { return label.category == Unsampled; };
-  if (std::any_of(picture.labels.begin(), picture.labels.end(), is_unsampled)) legend.push_back(Unsampled);
-  return legend;
+void write_palette(JsonWriter& json) {
+  std::vector<Category> categories;
+  std::vector<std::string> colours;
+  for (size_t index = 0; index < index_of(Category::Count); ++index) {
+    categories.push_back(static_cast<Category>(index));
+    for (size_t shade = 0; shade < kShades; ++shade) colours.push_back(colour_of(categories.back(), shade));
+  }
+  json.array("categories", categories, [](Category category) { return name_of(category); });
+  json.array("colours", colours, [](const std::string& colour) { return colour; });
 }
 
 }  // namespace scorch::exporters
