@@ -9,8 +9,9 @@ namespace scorch::counters {
 
 RunTotals::RunTotals(const Target& target)
     : target_(target),
-      events_(
-          perf::parse_events("task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions")) {
+      events_(perf::parse_events(
+          target.is_cpu_wide() ? "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions"
+                               : "cycles,instructions")) {
   try {
     counters_ = std::make_unique<CounterSet>(events_, target);
   } catch (const Error&) {
@@ -24,6 +25,11 @@ void RunTotals::start() {
   start_ns_ = now_ns();
 }
 
+void RunTotals::remember() {
+  if (target_.from_exec || target_.is_cpu_wide() || !meter_) return;
+  if (const std::optional<Usage> usage = meter_->read()) latest_ = usage;
+}
+
 std::vector<Total> RunTotals::read(const std::optional<rusage>& command) {
   const uint64_t wall_ns = now_ns() - start_ns_;
   // Beside attached tasks or CPUs, a command only sets the duration.
@@ -33,15 +39,21 @@ std::vector<Total> RunTotals::read(const std::optional<rusage>& command) {
     usage = usage_of(*command);
   } else if (meter_) {
     usage = meter_->read();
+    if (!usage) usage = latest_;
   }
 
   std::vector<Total> totals;
+  if (usage && !target_.is_cpu_wide()) {
+    totals.push_back({"task-clock", usage->cpu_ns, Unit::Nanoseconds});
+    if (has_rusage)
+      totals.push_back({"context-switches", static_cast<uint64_t>(command->ru_nvcsw + command->ru_nivcsw)});
+    totals.push_back({"page-faults", usage->page_faults});
+  }
   const std::vector<Count> counts =
       counters_ ? counters_->counts_between({}, counters_->read()) : std::vector<Count>(events_.size());
   for (size_t i = 0; i < counts.size(); ++i) {
     const perf::Event& event = events_[i].events[0];
     std::optional<double> value = counts[i].value;
-    if (!value && has_rusage) value = count_from_rusage(event, *command);
     if (!value && usage && event.is_clock()) value = usage->user_ns + usage->system_ns;
     if (!value) continue;
     // Software totals keep one name with or without privilege: a clock ignores the mode, and few faults are

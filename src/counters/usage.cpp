@@ -7,7 +7,10 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
+#include "scorch/base/proc_status.h"
 #include "scorch/base/text.h"
+#include "scorch/perf/targets.h"
+#include "scorch/perf/task_stat.h"
 
 namespace scorch::counters {
 namespace {
@@ -34,26 +37,57 @@ std::optional<Usage> cpu_usage(const std::vector<int>& cpus) {
     usage.user_ns += ticks_ns(fields[kUser]) + ticks_ns(fields[kNice]);
     usage.system_ns += ticks_ns(fields[kSystem]) + ticks_ns(fields[kIrq]) + ticks_ns(fields[kSoftIrq]);
   }
+  usage.cpu_ns = usage.user_ns + usage.system_ns;
   return usage;
 }
 
-// Adds a task's CPU time, from its folder in /proc. False if it is gone.
-bool add_task_usage(Usage& usage, const std::string& folder, bool with_children) {
-  const auto stat = read_file(folder + "/stat");
-  const auto status = read_file(folder + "/status");
-  if (!stat || !status) return false;
-  // The name may hold anything, so count from its closing bracket.
-  enum Field { kUser = 12, kSystem, kChildrenUser, kChildrenSystem };
-  const auto fields = split(std::string_view{*stat}.substr(stat->rfind(')') + 1), ' ');
-  if (fields.size() <= kChildrenSystem) return false;
-  const auto time_ns = [&](Field field) { return ticks_ns(fields[field]); };
-  usage.user_ns += time_ns(kUser) + (with_children ? time_ns(kChildrenUser) : 0);
-  usage.system_ns += time_ns(kSystem) + (with_children ? time_ns(kChildrenSystem) : 0);
-  constexpr std::string_view kPeak = "VmHWM:";
-  for (const std::string_view line : split(*status, '\n')) {
-    if (!line.starts_with(kPeak)) continue;
-    const uint64_t kb = parse_integer<uint64_t>(split(trim(line.substr(kPeak.size())), ' ')[0]).value_or(0);
-    usage.peak_rss_bytes = std::max(usage.peak_rss_bytes, kb * kBytesPerKb);
+void add_used(Usage& usage, const perf::TaskStat::Used& used, uint64_t exact_cpu_ns = 0) {
+  usage.user_ns += used.user_ns;
+  usage.system_ns += used.system_ns;
+  usage.cpu_ns += std::max(exact_cpu_ns, used.user_ns + used.system_ns);
+  usage.page_faults += used.page_faults;
+}
+
+void add_peak(Usage& usage, pid_t task) {
+  const std::string status = read_file(formatted("/proc/{}/status", task)).value_or("");
+  const std::string_view peak = status_field(status, "VmHWM");
+  const uint64_t kb = parse_integer<uint64_t>(peak.substr(0, peak.find(' '))).value_or(0);
+  usage.peak_rss_bytes = std::max(usage.peak_rss_bytes, kb * kBytesPerKb);
+}
+
+// Each is false if the task is gone.
+bool add_thread(Usage& usage, pid_t thread) {
+  const auto stat = perf::read_task_stat(thread, thread);
+  if (!stat) return false;
+  add_used(usage, stat->own, perf::read_cpu_time_ns(thread, thread));
+  add_peak(usage, thread);
+  return true;
+}
+
+bool add_process(Usage& usage, pid_t process, bool with_children) {
+  const auto stat = perf::parse_task_stat(read_file(formatted("/proc/{}/stat", process)).value_or(""));
+  if (!stat) return false;
+  timespec exact{};
+  if (clockid_t clock = 0; ::clock_getcpuclockid(process, &clock) == 0) ::clock_gettime(clock, &exact);
+  add_used(usage, stat->own, to_ns(exact));
+  if (with_children) add_used(usage, stat->children);
+  add_peak(usage, process);
+  return true;
+}
+
+// A parent's figures take in a child's only when it has waited for it.
+bool add_process_tree(Usage& usage, pid_t root) {
+  std::vector<pid_t> processes{root};
+  for (size_t next = 0; next < processes.size(); ++next) {
+    const pid_t process = processes[next];
+    if (!add_process(usage, process, true) && next == 0) return false;
+    for (const pid_t thread : perf::threads_of(process)) {
+      const std::string children =
+          read_file(formatted("/proc/{}/task/{}/children", process, thread)).value_or("");
+      for (const std::string_view word : split(children, ' ')) {
+        if (const auto child = parse_integer<pid_t>(word)) processes.push_back(*child);
+      }
+    }
   }
   return true;
 }
@@ -62,7 +96,9 @@ bool add_task_usage(Usage& usage, const std::string& folder, bool with_children)
 
 Usage usage_of(const rusage& usage) {
   return {timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime),
-          static_cast<uint64_t>(usage.ru_maxrss) * kBytesPerKb};
+          static_cast<uint64_t>(usage.ru_maxrss) * kBytesPerKb,
+          timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime),
+          static_cast<uint64_t>(usage.ru_minflt + usage.ru_majflt)};
 }
 
 std::optional<double> count_from_rusage(const perf::Event& event, const rusage& usage) {
@@ -81,12 +117,10 @@ std::optional<Usage> UsageMeter::total() const {
   if (target_.is_cpu_wide()) return cpu_usage(target_.cpus);
   Usage usage;
   for (const pid_t process : target_.processes) {
-    if (!add_task_usage(usage, formatted("/proc/{}", process), target_.inherit)) return std::nullopt;
+    if (!add_process(usage, process, target_.inherit)) return std::nullopt;
   }
   for (const pid_t thread : target_.threads) {
-    const std::string folder = formatted("/proc/{}", thread);
-    if (!add_task_usage(usage, target_.from_exec ? folder : formatted("{}/task/{}", folder, thread),
-                        target_.from_exec))
+    if (!(target_.from_exec ? add_process_tree(usage, thread) : add_thread(usage, thread)))
       return std::nullopt;
   }
   return usage;
@@ -97,7 +131,9 @@ std::optional<Usage> UsageMeter::read() const {
   if (!start_ || !now || now->user_ns < start_->user_ns || now->system_ns < start_->system_ns)
     return std::nullopt;
   return Usage{now->user_ns - start_->user_ns, now->system_ns - start_->system_ns,
-               std::max(now->peak_rss_bytes, target_.from_exec ? 0 : start_->peak_rss_bytes)};
+               std::max(now->peak_rss_bytes, target_.from_exec ? 0 : start_->peak_rss_bytes),
+               now->cpu_ns - std::min(start_->cpu_ns, now->cpu_ns),
+               now->page_faults - std::min(start_->page_faults, now->page_faults)};
 }
 
 }  // namespace scorch::counters

@@ -25,8 +25,8 @@ class Lister {
       if (event.type == type && wanted(names)) print_event(names, kind, !can_count(event.name));
     }
     if (type != PERF_TYPE_SOFTWARE) return;
-    for (const char* name : {"duration_time", "user_time", "system_time"}) {
-      if (wanted(name)) print_event(name, "Tool event", false);
+    for (const auto& [name, tool] : perf::kToolEvents) {
+      if (wanted(std::string(name))) print_event(std::string(name), "Tool event", false);
     }
   }
 

@@ -160,7 +160,8 @@ void MetricPlan::mark_needed(Program& program) {
   // A metric is shown beside its first event, so even a constant needs one.
   std::stable_partition(program.events.begin(), program.events.end(),
                         [&](size_t event) { return events_[event].tool == perf::ToolEvent::None; });
-  if (program.events.empty()) program.events.push_back(event_named("duration_time", ""));
+  if (program.events.empty())
+    program.events.push_back(event_named(std::string(perf::tool_event_name(perf::ToolEvent::Duration)), ""));
 }
 
 MetricPlan::Slot MetricPlan::place_topdown(size_t event) {

@@ -13,10 +13,6 @@
 namespace scorch::perf {
 namespace {
 
-constexpr std::pair<std::string_view, ToolEvent> kToolEvents[] = {{"duration_time", ToolEvent::Duration},
-                                                                  {"user_time", ToolEvent::UserTime},
-                                                                  {"system_time", ToolEvent::SystemTime}};
-
 Encoding encoding_of(uint32_t type, uint64_t config, const Pmu* pmu = nullptr) {
   Encoding encoding;
   encoding.attr.size = sizeof encoding.attr;

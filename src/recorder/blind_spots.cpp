@@ -35,6 +35,8 @@ void BlindSpots::observe(const capture::Record& record) {
     if (sample->event == clock_) counts_.sampled_ns += sample->period;
   } else if (const auto* time = std::get_if<capture::CpuTime>(&record)) {
     counts_.used_ns += time->used_ns;
+  } else if (const auto* total = std::get_if<capture::CpuTotal>(&record)) {
+    counts_.total_ns += total->used_ns;
   } else if (const auto* lost = std::get_if<capture::Lost>(&record)) {
     counts_.lost += lost->records;
   } else if (const auto* throttled = std::get_if<capture::Throttled>(&record)) {
@@ -45,7 +47,8 @@ void BlindSpots::observe(const capture::Record& record) {
 }
 
 std::vector<std::string> BlindSpots::take_notes(const std::vector<Total>& totals) {
-  const Counts counts = std::exchange(counts_, {});
+  Counts counts = std::exchange(counts_, {});
+  counts.used_ns = std::max(counts.used_ns, counts.total_ns);
   const double system_ns = total_named(totals, "system-time");
   const double system_share = system_ns / std::max(system_ns + total_named(totals, "user-time"), 1.0);
   std::vector<std::string> notes;

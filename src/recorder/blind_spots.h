@@ -21,6 +21,7 @@ class BlindSpots {
     uint64_t samples = 0;
     uint64_t sampled_ns = 0;
     uint64_t used_ns = 0;
+    uint64_t total_ns = 0;
     uint64_t exits = 0;
     uint64_t lost = 0;
     uint64_t throttled_ns = 0;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/folder.h"
 #include "scorch/base/format.h"
@@ -10,39 +9,6 @@
 #include "scorch/perf/targets.h"
 
 namespace scorch::recorder {
-
-std::optional<TaskStat> parse_task_stat(std::string_view text) {
-  // The name may itself hold spaces and brackets.
-  const size_t open = text.find('(');
-  const size_t close = text.rfind(") ");
-  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
-  const auto fields = split(text.substr(close + 2), ' ');
-  constexpr size_t kState = 3, kUserTime = 14, kSystemTime = 15, kThreads = 20, kStartTime = 22,
-                   kVirtualSize = 23, kProcessor = 39;  // as proc(5) numbers them
-  if (fields.size() <= kProcessor - kState || fields[0].empty()) return std::nullopt;
-  const auto number = [&](size_t field) {
-    return parse_integer<uint64_t>(fields[field - kState]).value_or(0);
-  };
-  return TaskStat{std::string(text.substr(open + 1, close - open - 1)),
-                  fields[0][0],
-                  number(kThreads),
-                  number(kStartTime),
-                  number(kVirtualSize),
-                  number(kUserTime) + number(kSystemTime),
-                  static_cast<uint16_t>(number(kProcessor))};
-}
-
-std::optional<TaskStat> read_task_stat(pid_t pid, pid_t tid) {
-  return parse_task_stat(read_file(formatted("/proc/{}/task/{}/stat", pid, tid)).value_or(""));
-}
-
-uint64_t read_cpu_time_ns(pid_t pid, pid_t tid) {
-  const std::string text = read_file(formatted("/proc/{}/task/{}/schedstat", pid, tid)).value_or("");
-  if (const uint64_t exact = parse_integer<uint64_t>(text.substr(0, text.find(' '))).value_or(0))
-    return exact;
-  const uint64_t tick_ns = kNsPerSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
-  return read_task_stat(pid, tid).value_or(TaskStat{}).cpu_ticks * tick_ns;
-}
 
 std::optional<int> kernel_setting(const std::string& name) {
   return parse_integer<int>(trim(read_file("/proc/sys/kernel/" + name).value_or("")));

@@ -12,26 +12,14 @@
 
 #include "scorch/base/proc_status.h"
 #include "scorch/capture/records.h"
+#include "scorch/perf/task_stat.h"
 
 namespace scorch::recorder {
 
-struct TaskStat {
-  std::string name;
-  char state = '?';
-  uint64_t threads = 0;
-  uint64_t start_ticks = 0;
-  uint64_t virtual_bytes = 0;
-  uint64_t cpu_ticks = 0;
-  uint16_t cpu = 0;
-
-  bool is_dead() const { return state == 'Z' || state == 'X'; }
-};
-
-std::optional<TaskStat> parse_task_stat(std::string_view text);
-std::optional<TaskStat> read_task_stat(pid_t pid, pid_t tid);
-
-// Exact for a thread that is off the CPU, unless the kernel lacks schedstat and gives clock ticks. 0 if gone.
-uint64_t read_cpu_time_ns(pid_t pid, pid_t tid);
+using perf::parse_task_stat;
+using perf::read_cpu_time_ns;
+using perf::read_task_stat;
+using perf::TaskStat;
 
 // The value of the sysctl kernel.NAME.
 std::optional<int> kernel_setting(const std::string& name);

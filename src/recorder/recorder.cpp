@@ -78,7 +78,8 @@ class Recorder::State final : private capture::RecordSink {
       ::usleep(1000);
       write_kernel_symbols();
     }
-    std::vector<Total> totals = totals_->read();
+    sampler_->end_slice();
+    std::vector<Total> totals = read_totals();
     sampler_->hold_sink([&](uint64_t time_ns) {
       job(close_slice(time_ns, std::move(totals)));
       kernel_.forget_written();
@@ -141,6 +142,7 @@ class Recorder::State final : private capture::RecordSink {
       if (now < tick_ns) continue;
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
       sampler_->tick();
+      totals_->remember();
       write_kernel_symbols();
       if (hooks.tick && !gave_up_) hooks.tick();
     }
@@ -156,18 +158,30 @@ class Recorder::State final : private capture::RecordSink {
     // What the command does from here on, in answer to a signal, is not part of the recording.
     const bool ended_itself = workload.child() != nullptr && workload.child()->exit();
     std::vector<Total> totals;
-    if (!ended_itself) totals = totals_->read();
+    if (!ended_itself) totals = read_totals();
     RecordResult result{workload.finish(), cause == Wake::Deadline && !ended_itself};
     if (result.exit && command_ != 0) {
-      // What was unseen in earlier slices has no place in the last.
-      if (ended_itself && slice_start_totals_.empty()) sampler_->settle(result.exit->usage);
-      totals = totals_->read(result.exit->usage);
+      totals = read_totals(result.exit->usage);
     } else if (ended_itself) {
-      totals = totals_->read();
+      totals = read_totals();
     }
     sampler_.reset();
     sink_->write(close_slice(end_ns, std::move(totals)));
     return result;
+  }
+
+  // Each way of counting misses some tasks, so where there are two figures the larger is the truer.
+  std::vector<Total> read_totals(const std::optional<rusage>& command = std::nullopt) {
+    std::vector<Total> totals = totals_->read(command);
+    for (const Total& own : sampler_->totals()) {
+      const auto same = std::ranges::find(totals, own.name, &Total::name);
+      if (same == totals.end()) {
+        totals.push_back(own);
+      } else {
+        same->value = std::max(same->value, own.value);
+      }
+    }
+    return totals;
   }
 
   capture::End close_slice(uint64_t time_ns, std::vector<Total> totals) {

@@ -45,8 +45,10 @@ class Sampler {
   virtual void tick() {}
   // Writes what is left, lets go of the targets, and returns when the recording ended.
   virtual uint64_t stop() = 0;
-  // After stop(): writes the CPU time that `usage`, the command's, shows to have gone unseen.
-  virtual void settle(const rusage& /*usage*/) {}
+  // Called just before a slice of the recording is cut, to write what must be in it.
+  virtual void end_slice() {}
+  // Totals since the start that the sampler counts itself. It may be asked after stop().
+  virtual std::vector<Total> totals() { return {}; }
 };
 
 // This sampler cannot work here, though the next one may. Any other Error ends the search.

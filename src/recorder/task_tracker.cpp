@@ -12,6 +12,7 @@ void TaskTracker::write(const capture::Record& record) {
     // Tasks outside our pid namespace have id 0 too, but they have a user context.
     const bool idle = sample->task.tid == 0 && sample->registers == nullptr && sample->user_chain.empty();
     if (paused_ || (idle && !options_.idle) || (sample->blocking && !can_wait(sample->task))) return;
+    if (losses_ != 0) describe_after_loss(*sample);
   } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
     if (paused_ || !can_wait(change->task)) return;
     if (options_.off_cpu && change->out) {
@@ -22,10 +23,21 @@ void TaskTracker::write(const capture::Record& record) {
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     waiting_.erase(exit->task.tid);
     descendants_.erase(exit->task.tid);
+    described_.erase(exit->task.tid);
   } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
     if (!options_.is_cpu_wide() && fork->task.pid != fork->parent.pid) descendants_.insert(fork->task.pid);
   }
   next_.write(record);
+}
+
+void TaskTracker::describe_after_loss(const capture::Sample& sample) {
+  // Reading /proc must not make a steady overflow worse.
+  constexpr uint64_t kLeastGapNs = 250'000'000;
+  if (sample.task.pid <= 0) return;
+  Description& last = described_[sample.task.pid];
+  if (last.losses == losses_ || sample.time_ns < last.time_ns + kLeastGapNs) return;
+  last = {losses_, sample.time_ns};
+  describe_process(sample.task.pid, sample.time_ns, next_);
 }
 
 void TaskTracker::describe_running(capture::RecordSink& sink) const {

@@ -26,6 +26,9 @@ class TaskTracker final : public capture::RecordSink {
   // Those alive now. Empty for chosen CPUs, to which no thread belongs.
   std::vector<capture::Task> sampled_threads() const;
 
+  // Records of mappings or names may have been lost. Each process is described afresh before its next sample.
+  void lose_track() { ++losses_; }
+
   bool is_paused() const { return paused_; }
   // Those of `threads` that are asleep start a wait now, since they may never switch while we watch.
   void resume(uint64_t time_ns, const std::vector<capture::Task>& threads);
@@ -33,6 +36,12 @@ class TaskTracker final : public capture::RecordSink {
   void pause(uint64_t time_ns);
 
  private:
+  struct Description {
+    uint64_t losses = 0;
+    uint64_t time_ns = 0;
+  };
+
+  void describe_after_loss(const capture::Sample& sample);
   // The drainer's own waits would give it a record for each record that it takes.
   bool can_wait(capture::Task task) const { return task.tid > 0 && task.pid != own_pid_; }
 
@@ -43,6 +52,8 @@ class TaskTracker final : public capture::RecordSink {
   bool paused_ = true;
   std::unordered_map<int32_t, int32_t> waiting_;  // pids by tid
   std::unordered_set<int32_t> descendants_;       // live processes that the targets started
+  uint64_t losses_ = 0;
+  std::unordered_map<int32_t, Description> described_;  // by pid
 };
 
 }  // namespace scorch::recorder

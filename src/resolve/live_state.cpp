@@ -25,6 +25,7 @@ class LiveState::State {
       for (const auto& [start, symbol] : kernel_symbols_) sink.write(symbol.get());
       processes_.describe(time_ns, sink);
     }
+    if (has_cpu_totals_) sink.write(capture::CpuTotal{time_ns});
     for (const auto& [tid, wait] : waits_) {
       if (wait.blocked_at) {
         capture::Sample sample = wait.blocked_at->get();
@@ -50,6 +51,7 @@ class LiveState::State {
   void keep(const capture::Vdso& record) { vdso_ = as_text(record.image); }
   void keep(const capture::Mapping&) { has_begun_ = true; }
   void keep(const capture::Comm&) { has_begun_ = true; }
+  void keep(const capture::CpuTotal&) { has_cpu_totals_ = true; }
   void keep(const capture::End&) { has_begun_ = true; }
   void keep(const capture::Exit& record) { waits_.erase(record.task.tid); }
 
@@ -84,6 +86,7 @@ class LiveState::State {
   std::vector<std::string> notes_;
   bool has_begun_ = false;
   absl::node_hash_map<int32_t, Wait> waits_;  // by tid
+  bool has_cpu_totals_ = false;
   std::map<uint64_t, capture::Owned<capture::KernelSymbol>> kernel_symbols_;
 };
 

@@ -7,7 +7,9 @@
 namespace scorch {
 
 TimeLedger::Account& TimeLedger::account(capture::Task task) {
-  Account& found = accounts_[task.tid];
+  const auto [entry, is_new] = accounts_.try_emplace(task.tid);
+  Account& found = entry->second;
+  if (is_new) found.stretch.start_ns = found.stretch.read_ns = total_ns_.value_or(0);
   found.task = task;
   found.clocks.resize(clock_events_.size());
   return found;
@@ -24,28 +26,49 @@ void TimeLedger::apply(const capture::Record& record) {
   }
   if (clock_events_.empty()) return;
   if (const auto* counted = std::get_if<capture::CpuTime>(&record)) {
-    count(*counted);
+    on_reading(*counted);
+  } else if (const auto* total = std::get_if<capture::CpuTotal>(&record)) {
+    on_total(*total);
   } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
     if (off_cpu_) on_switch(*change);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
-    Account& owner = account(exited->task);
-    owner.left_cpu.reset();
-    if (owner.counted_ns != 0 || off_cpu_) {
-      owner.exited_as = book_.thread_id(exited->task);
-    } else {
-      accounts_.erase(exited->task.tid);
-    }
+    on_exit(*exited);
   } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+    if (!comm->exec) return;
     // A thread that execs takes over the id of the main thread, which has exited for it.
-    if (comm->exec) account(comm->task).exited_as.reset();
+    Account& owner = account(comm->task);
+    owner.exited_as.reset();
+    owner.stretch.exit_ns.reset();
   } else if (const auto* forked = std::get_if<capture::Fork>(&record)) {
-    const auto reused = accounts_.find(forked->task.tid);
-    if (reused == accounts_.end() || !reused->second.exited_as) return;
-    balance(reused->second);
-    accounts_.erase(reused);
+    on_fork(*forked);
   } else if (std::holds_alternative<capture::Lost>(record)) {
     lost_records_ = true;
   }
+}
+
+void TimeLedger::on_exit(const capture::Exit& exit) {
+  Account& owner = account(exit.task);
+  owner.left_cpu.reset();
+  if (owner.counted_ns != 0 || off_cpu_ || total_ns_) {
+    owner.exited_as = book_.thread_id(exit.task);
+    owner.stretch.exit_ns = exit.time_ns;
+  } else {
+    accounts_.erase(exit.task.tid);
+  }
+}
+
+void TimeLedger::on_fork(const capture::Fork& fork) {
+  const auto reused = accounts_.find(fork.task.tid);
+  if (reused != accounts_.end() && reused->second.exited_as) {
+    if (total_ns_) {
+      replaced_.push_back(std::move(reused->second));
+    } else {
+      balance(reused->second);
+    }
+    accounts_.erase(reused);
+  }
+  // Until it is read, a new thread is taken to be busy.
+  if (total_ns_) account(fork.task).stretch = {.start_ns = fork.time_ns, .read_ns = fork.time_ns, .pace = 1};
 }
 
 void TimeLedger::add_sample(const capture::Sample& sample, const Sample& row) {
@@ -59,13 +82,17 @@ void TimeLedger::add_sample(const capture::Sample& sample, const Sample& row) {
   }
   Clock& clock = owner.clocks[static_cast<size_t>(event - clock_events_.begin())];
   clock.sampled_ns += row.weight;
+  if (event == clock_events_.begin()) {
+    owner.stretch.sampled_ns += row.weight;
+    owner.stretch.sampled_since_read_ns += row.weight;
+  }
   clock.rows.push_back(static_cast<uint32_t>(book_.rows().size() - 1));
 }
 
 // A later sample can still cover part of what is missing now, so nothing is written until the end.
-void TimeLedger::count(const capture::CpuTime& counted) {
-  Account& owner = account(counted.task);
-  owner.counted_ns += counted.used_ns;
+void TimeLedger::count(Account& owner, uint64_t time_ns, uint64_t used_ns) {
+  owner.counted_ns += used_ns;
+  owner.stretch.counted_ns += used_ns;
   for (Clock& clock : owner.clocks) {
     clock.sampled_when_counted_ns = clock.sampled_ns;
     const uint64_t missing_ns = owner.counted_ns - std::min(clock.sampled_ns, owner.counted_ns);
@@ -74,7 +101,7 @@ void TimeLedger::count(const capture::CpuTime& counted) {
     while (!shortfalls.empty() && total_at(shortfalls.size() - 1) >= missing_ns) shortfalls.pop_back();
     if (total_at(shortfalls.size()) < missing_ns) {
       shortfalls.push_back(
-          {counted.time_ns, missing_ns, owner.exited_as ? *owner.exited_as : book_.thread_id(counted.task)});
+          {time_ns, missing_ns, owner.exited_as ? *owner.exited_as : book_.thread_id(owner.task)});
     } else if (!shortfalls.empty()) {
       shortfalls.back().total_ns = missing_ns;
     }
@@ -98,6 +125,11 @@ void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
   const StackEnd end = std::exchange(owner.blocking_end, StackEnd::Unknown);
   if (!owner.left_cpu || until_ns <= owner.left_cpu->time_ns) return;
   const uint64_t since_ns = std::exchange(owner.left_cpu->time_ns, until_ns);
+  if (total_ns_) {
+    owner.stretch.waited_ns += until_ns - since_ns;
+    owner.stretch.waited_since_read_ns += until_ns - std::clamp(owner.stretch.read_ns, since_ns, until_ns);
+    owner.stretch.wait_rows.push_back(static_cast<uint32_t>(book_.rows().size()));
+  }
   book_.rows().push_back(
       {.time_ns = since_ns,
        .weight = until_ns - since_ns,
@@ -141,17 +173,23 @@ void TimeLedger::scale_down(const Clock& clock, uint64_t counted_ns) {
   }
 }
 
+// In a fixed order, so that one capture always gives the same profile.
+std::vector<TimeLedger::Account*> TimeLedger::accounts_in_order() {
+  std::vector<Account*> all;
+  for (auto& [tid, owner] : accounts_) all.push_back(&owner);
+  std::ranges::sort(all, {}, [](const Account* owner) { return owner->task.tid; });
+  for (Account& owner : replaced_) all.push_back(&owner);
+  return all;
+}
+
 void TimeLedger::settle(uint64_t time_ns) {
-  // In a fixed order, so that one capture always gives the same profile.
-  std::vector<int32_t> tids;
-  for (const auto& entry : accounts_) tids.push_back(entry.first);
-  std::sort(tids.begin(), tids.end());
-  for (const int32_t tid : tids) {
-    Account& owner = accounts_[tid];
-    balance(owner);
-    write_wait(owner, time_ns);
-    if (!owner.left_cpu) accounts_.erase(tid);
+  for (Account* owner : accounts_in_order()) {
+    balance(*owner);
+    write_wait(*owner, time_ns);
+    owner->stretch = {.start_ns = time_ns, .read_ns = time_ns};
   }
+  absl::erase_if(accounts_, [](const auto& entry) { return !entry.second.left_cpu; });
+  replaced_.clear();
   lost_records_ = false;
 }
 

@@ -4,13 +4,14 @@
 
 #include <optional>
 
+#include "exit_shares.h"
 #include "scorch/capture/records.h"
 #include "scorch/profile/profile.h"
 
 namespace scorch {
 
 // Makes each thread's weight agree with the kernel's account of it: adds the CPU time that no sample covers,
-// and the time spent off the CPU.
+// and the time spent off the CPU. The records hold only facts, and every estimate of time is made here.
 class TimeLedger {
  public:
   enum class Marker : uint8_t { Unsampled, Waiting, Preempted };
@@ -47,6 +48,19 @@ class TimeLedger {
     std::vector<Shortfall> shortfalls;  // rising
     std::vector<uint32_t> rows;
   };
+  // What is known of a thread's time since the last CpuTotal, or since it started.
+  struct Stretch {
+    uint64_t start_ns = 0;
+    uint64_t counted_ns = 0;
+    uint64_t sampled_ns = 0;
+    uint64_t waited_ns = 0;
+    std::vector<uint32_t> wait_rows;
+    uint64_t read_ns = 0;  // the time of its last CpuTime, or else the start
+    double pace = 0;       // the share of a CPU that it had used up to then
+    uint64_t sampled_since_read_ns = 0;
+    uint64_t waited_since_read_ns = 0;
+    std::optional<uint64_t> exit_ns;
+  };
   struct Account {
     capture::Task task;
     uint64_t counted_ns = 0;
@@ -55,10 +69,18 @@ class TimeLedger {
     StackId blocking_stack{};
     StackEnd blocking_end = StackEnd::Unknown;
     std::optional<ThreadId> exited_as;  // the process table soon forgets its name
+    Stretch stretch;
   };
 
   Account& account(capture::Task task);
-  void count(const capture::CpuTime& counted);
+  void on_reading(const capture::CpuTime& reading);
+  void on_exit(const capture::Exit& exit);
+  void on_fork(const capture::Fork& fork);
+  void on_total(const capture::CpuTotal& total);
+  std::vector<Account*> accounts_in_order();
+  UnreadEnd unread_end(const Stretch& stretch) const;
+  void trim_waits(const Stretch& stretch, uint64_t end_ns);
+  void count(Account& owner, uint64_t time_ns, uint64_t used_ns);
   void on_switch(const capture::Switch& change);
   void write_wait(Account& owner, uint64_t until_ns);
   void balance(Account& owner);
@@ -69,6 +91,9 @@ class TimeLedger {
   bool off_cpu_ = false;
   bool lost_records_ = false;
   absl::flat_hash_map<int32_t, Account> accounts_;
+  std::optional<uint64_t> total_ns_;  // the time of the last CpuTotal, in a recording that has them
+  uint64_t read_since_total_ns_ = 0;  // the sum of the CpuTime records since then
+  std::vector<Account> replaced_;     // of exited threads whose ids are in use again
 };
 
 }  // namespace scorch

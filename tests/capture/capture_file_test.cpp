@@ -86,6 +86,9 @@ void every_kind_of_record(RecordSink& sink) {
   sink.write(Switch{106, {5, 6}, true, true});
   sink.write(Exit{107, {5, 6}});
   sink.write(CpuTime{108, {5, 6}, 2000});
+  sink.write(CpuTotal{108, 2500, true});
+  sink.write(Allocation{108, {5, 6}, 0x7000, 24, 4096});
+  sink.write(Release{108, 5, 0x7000, 8});
   sink.write(Lost{9});
   sink.write(Throttled{10});
   sink.write(KernelSymbol{0xffffffff81000000, 0x40, "schedule", "core"});

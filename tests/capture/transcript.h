@@ -95,6 +95,15 @@ class Transcript final : public capture::RecordSink {
   static std::string spell(const capture::CpuTime& r) {
     return formatted("cpu {} {} {}", r.time_ns, spell(r.task), r.used_ns);
   }
+  static std::string spell(const capture::CpuTotal& r) {
+    return formatted("total {} {} {}", r.time_ns, r.used_ns, r.includes_teardown);
+  }
+  static std::string spell(const capture::Allocation& r) {
+    return formatted("alloc {} {} {:x}+{} /{}", r.time_ns, spell(r.task), r.address, r.size, r.interval);
+  }
+  static std::string spell(const capture::Release& r) {
+    return formatted("release {} {} {:x}+{}", r.time_ns, r.pid, r.address, r.size);
+  }
   static std::string spell(const capture::Lost& r) { return formatted("lost {}", r.records); }
   static std::string spell(const capture::Throttled& r) { return formatted("throttled {}", r.duration_ns); }
   static std::string spell(const capture::Vdso& r) { return "vdso " + to_hex(r.image); }

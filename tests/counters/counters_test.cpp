@@ -159,8 +159,7 @@ TEST(RunTotals, GivesCountsAndUsageForARunningProcess) {
   for (const Total& total : run.read()) totals[total.name] = total.value;
   EXPECT_NEAR(totals.at("page-faults"), 1050, 50);
   EXPECT_GT(totals.at("peak-rss"), 4'000'000U);
-  for (const char* name :
-       {"task-clock", "context-switches", "cpu-migrations", "wall-time", "user-time", "system-time"})
+  for (const char* name : {"task-clock", "wall-time", "user-time", "system-time"})
     EXPECT_TRUE(totals.contains(name)) << name;
 }
 

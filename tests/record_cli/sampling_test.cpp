@@ -20,7 +20,7 @@ TEST_P(Sampling, ShowsAThreeToOneSplitUnderTheRightCallersAfterTheBinaryIsDelete
   EXPECT_THAT(static_cast<double>(got.samples()), Within(0.1, 0.999 * got.cpu_ms()));
   for (const char* name : {"task-clock", "page-faults", "wall-time", "peak-rss"})
     EXPECT_GT(got.total(name), 0) << name;
-  EXPECT_GE(got.total("context-switches") + got.total("cpu-migrations"), 0);
+  EXPECT_GE(got.total("context-switches"), 0);
   for (const char* part : {"task-clock", "complete stacks", "burn_until", "scorch flame"})
     EXPECT_THAT(messages_, HasSubstr(part));
 }
@@ -56,6 +56,20 @@ TEST_P(Sampling, NamesMostOfTheTimeOfThreeMillisecondProcesses) {
   EXPECT_GT(got.ms({"main;whole_life"}), 0.45 * got.ms());
 }
 
+TEST_P(Sampling, GivesTheSystemTimeOfShortProcessesToThoseThatUsedIt) {
+  const Recording got = record(R"(cp subject sleeper; scorch record -e cpu-clock -- sh -c '
+    for i in 1 2 3 4 5 6 7 8 9 10; do ./sleeper nap 25; ./subject zeros 25; done')");
+  EXPECT_THAT(got.ms({"subject;"}), AboutMs(250));
+  EXPECT_LT(got.ms({"sleeper;"}), 35);
+}
+
+TEST_P(Sampling, StaysOutOfStepWithAProgramThatWorksToATimer) {
+  const Recording got = record("scorch record -e cpu-clock -F 100 -- ./subject keep-time 200");
+  const double heavy = got.ms({"keep_time;heavy"}), light = got.ms({"keep_time;light"});
+  EXPECT_NEAR(heavy / (heavy + light), 0.75, 0.1);
+  EXPECT_THAT(static_cast<double>(got.samples()), Within(0.1, 200));
+}
+
 TEST_P(Sampling, NeverPassesOffSystemTimeAsUserTime) {
   const Recording got = record("scorch record -e cpu-clock -- ./subject zeros 250 heavy 50");
   EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
@@ -73,7 +87,6 @@ TEST_P(Sampling, KeepsTrueTotalsForProcessesThatSwitchConstantly) {
       record("scorch record -e cpu-clock -- taskset -c 0 ./subject ping-pong 400 spawn 100");
   EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
   EXPECT_THAT(got.ms({"partner;"}), Within(0.25, 380));
-  // The short processes that follow bring the switch records back.
   std::map<int32_t, uint64_t> ns_by_process;
   for (const Sample& sample : got.profile.samples)
     ns_by_process[got.profile.threads[sample.thread].pid] += sample.weight;
@@ -233,8 +246,7 @@ TEST_F(Events, ModesSplitUserFromKernel) {
   EXPECT_THAT(got.ms({"read_zeros"}, 1), AboutMs(100));
 }
 
-TEST_F(Events, OnlyAClockOfEveryModeIsMadeUpToTheCpuTime) {
-  SKIP_UNLESS_ROOT();
+TEST_P(Sampling, OnlyAClockOfEveryModeIsMadeUpToTheCpuTime) {
   const Recording got = record("scorch record -e cpu-clock:u,task-clock -- ./subject zeros 200 heavy 100");
   EXPECT_THAT(got.ms({}, 0), AboutMs(100));
   EXPECT_THAT(got.ms({}, 1), AboutMs(300));
@@ -270,6 +282,14 @@ TEST_F(Events, LostRecordsAreCountedAndTheirTimeIsKept) {
   EXPECT_THAT(static_cast<double>(got.profile.info.lost_records), testing::Gt(100));
   EXPECT_THAT(messages_, HasSubstr("records were lost"));
   EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
+}
+
+TEST_F(Events, AProgramThatStartsWhileTheRingIsFullIsStillNamed) {
+  const Recording got =
+      record(R"(cp subject late; scorch record --sampler perf -e cpu-clock -m 128K -- sh -c '
+    kill -STOP $PPID; ./subject heavy 20; exec ./late tell-parent 18 light 300')");
+  EXPECT_GT(got.profile.info.lost_records, 0U);
+  EXPECT_GT(got.weight({"late;", "main;second_caller;light"}), 0);
 }
 
 // These need no perf events, so they run everywhere.

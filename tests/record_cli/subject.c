@@ -57,6 +57,17 @@ KEEP void nap(double ms) {
   ++sink;
 }
 
+// Works to a timer: of each period, the first quarter is light and the rest heavy. The periods are of the
+// time that it has spent on a CPU, which is also what a thread's sampling clock counts.
+KEEP void keep_time(double period_ms, int periods) {
+  const double start_ms = cpu_ms();
+  for (int i = 0; i < periods; ++i) {
+    light(start_ms + (i + 0.25) * period_ms - cpu_ms());
+    heavy(start_ms + (i + 1) * period_ms - cpu_ms());
+  }
+  ++sink;
+}
+
 static void touch(const char* name) { close(open(name, O_WRONLY | O_CREAT, 0666)); }
 
 static void await_file(const char* name) {
@@ -195,6 +206,7 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "light")) second_caller(number);
     if (!strcmp(name, "live")) whole_life(number);
     if (!strcmp(name, "nap")) nap(number);
+    if (!strcmp(name, "keep-time")) keep_time(10, (int)number);
     if (!strcmp(name, "zeros")) read_zeros(number);
     if (!strcmp(name, "pages")) touch_pages((size_t)number);
     if (!strcmp(name, "spawn")) spawn(argv[0], (int)number, "3");

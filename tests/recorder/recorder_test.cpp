@@ -5,7 +5,6 @@
 
 #include "blind_spots.h"
 #include "fake_ring.h"
-#include "perf/cpu_accountant.h"
 #include "proc.h"
 #include "queued_source.h"
 #include "rings/ring_source.h"
@@ -87,84 +86,7 @@ TEST(Rings, ShrinkToTheLockAllowance) {
   EXPECT_THAT(shrink_to_fit(wanted, 0), ElementsAre(4 * kKb, 4 * kKb, 4 * kKb, 0));
 }
 
-class Accounting : public testing::Test, private RecordSink {
- protected:
-  void feed(const std::vector<Record>& records) {
-    for (const Record& record : records) accountant_.write(record);
-  }
-
-  CpuAccountant accountant_{*this, {}};
-  std::map<int32_t, uint64_t> used_;
-
- private:
-  void write(const Record& record) override {
-    EXPECT_FALSE(std::holds_alternative<Switch>(record));
-    if (const auto* time = std::get_if<CpuTime>(&record)) used_[time->task.tid] += time->used_ns;
-  }
-};
-
-constexpr Task kParent{1, 1}, kChild{2, 2}, kThread{1, 3};
-
-TEST_F(Accounting, FollowsACommandFromItsExecAndSharesOutTheExits) {
-  accountant_.resume(0, {});
-  feed({Comm{100, kParent, "sh", true}, Fork{150, kChild, kParent}, Switch{200, kParent, true},
-        Switch{210, kChild}, Exit{510, kChild}, Exit{510, kChild}, Switch{600, kParent}});
-  accountant_.flush(650);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 150), Pair(2, 300)));
-  feed({Exit{800, kParent}});
-  accountant_.settle(691, kParent, 900);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 361), Pair(2, 330)));
-}
-
-TEST_F(Accounting, CreditsAThreadThatWasAlreadyRunningButNotAPause) {
-  accountant_.resume(1000, {kParent, kThread});
-  feed({Switch{1040, kParent, true}, Switch{1050, kThread}});
-  accountant_.pause(1100);
-  feed({Switch{1500, kThread, true}});
-  accountant_.resume(2000, {kParent, kThread});
-  accountant_.flush(3000);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 40), Pair(3, 50)));
-}
-
-TEST_F(Accounting, StopsTheClockOfAThreadWhoseEndWasNotReported) {
-  accountant_.resume(0, {});
-  feed({Switch{10, kThread}, Comm{30, kParent, "next", true}, Switch{35, kParent, true}, Switch{40, kChild}});
-  accountant_.lose_track();
-  accountant_.flush(1000);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 5), Pair(3, 20)));
-}
-
-TEST_F(Accounting, TurnsToReadingsWhileSwitchesAreManyAndExitsFew) {
-  constexpr uint64_t kTick = 100'000'000;
-  accountant_.resume(0, {});
-  feed({Switch{10, kParent}, Switch{20, kParent, true}});
-  EXPECT_FALSE(accountant_.wants_readings(kTick));
-  for (uint64_t time = kTick; time < kTick + 2000; time += 2)
-    feed({Switch{time, kParent}, Switch{time + 1, kParent, true}});
-  ASSERT_TRUE(accountant_.wants_readings(2 * kTick));
-  accountant_.take_readings({{kParent, 5000}}, 2 * kTick, true);
-
-  feed({Fork{2 * kTick, kChild, kParent}, Fork{2 * kTick, kThread, kParent}});
-  ASSERT_TRUE(accountant_.wants_readings(3 * kTick));
-  accountant_.take_readings({{kParent, 5300}, {kChild, 70}, {kThread, 0}}, 3 * kTick, true);
-
-  feed({Sample{.task = kChild, .period = 9}, Exit{3 * kTick, kChild}, Exit{3 * kTick, kThread}});
-  ASSERT_FALSE(accountant_.wants_readings(4 * kTick));
-  accountant_.take_readings({{kParent, 5340}}, 4 * kTick, false);
-  feed({Switch{4 * kTick + 5, kParent, true}});
-  accountant_.flush(5 * kTick);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 10 + 1000 + 340 + 5), Pair(2, 79)));
-}
-
-TEST_F(Accounting, TopsUpWhatSwitchesMissButNotTheStalenessOfAReading) {
-  accountant_.resume(0, {kParent, kThread});
-  accountant_.top_up({{kParent, 7'000'000}, {kThread, 500}}, 1);
-  feed({Switch{100, kParent}, Switch{200, kParent, true}, Switch{300, kThread}, Switch{400, kThread, true}});
-  accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 500);
-  accountant_.top_up({{kParent, 7'000'130}, {kThread, 4'000'000}}, 600);
-  accountant_.flush(700);
-  EXPECT_THAT(used_, ElementsAre(Pair(1, 130), Pair(3, 100 + 100'000)));
-}
+constexpr Task kParent{1, 1};
 
 TEST(Proc, ReadsAwkwardNamesAndPaths) {
   std::string stat = "7 (a) R (b) S";

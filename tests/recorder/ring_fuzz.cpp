@@ -1,7 +1,6 @@
 // The input is the content of two rings, after a byte that says where in them it starts.
 
 #include "fake_ring.h"
-#include "perf/cpu_accountant.h"
 #include "rings/ring_source.h"
 #include "sampled_event.h"
 #include "scorch/resolve/live_state.h"
@@ -22,15 +21,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   half.append(content.substr(content.size() / 2));
 
   LiveState live, next;
-  recorder::CpuAccountant accountant(live, {.keep_switches = true});
-  accountant.resume(1, {});
   try {
-    while (merger.drain(1000, accountant)) {
+    while (merger.drain(1000, live)) {
     }
   } catch (const Error&) {
     return 0;
   }
-  accountant.pause(2000);
   live.replay(2000, next);
   if (whole.room() != kRingBytes || half.room() != kRingBytes) __builtin_trap();
   return 0;

@@ -9,6 +9,9 @@ namespace scorch {
 namespace {
 
 using capture::CpuTime;
+using capture::CpuTotal;
+using capture::Exit;
+using capture::Fork;
 using capture::Record;
 using capture::Switch;
 using testing::ElementsAre;
@@ -63,6 +66,54 @@ TEST(Ledger, TellsBlockedFromPreemptedAndEndsAnOpenWaitWithTheRecording) {
                            capture::Exit{1300, kSecond}, Switch{1310, kSecond, true}, capture::End{2000}},
                           true),
               ElementsAre("1100 first 50[preempted]", "1200 first 800[waiting]"));
+}
+
+// The first starts two processes, of which the second is seen to sleep and the third ends before it is read.
+std::vector<Record> with_children(uint64_t total_ns, bool includes_teardown) {
+  constexpr capture::Task kThird{30, 30};
+  return {CpuTotal{1000},
+          Fork{1000, kSecond, kFirst},
+          CpuTime{1100, kSecond, 10},
+          CpuTime{1200, kSecond, 0},
+          Fork{1500, kThird, kFirst},
+          capture::Comm{1500, kThird, "third"},
+          Exit{1560, kThird},
+          Exit{1900, kSecond},
+          CpuTime{2000, kFirst, 20},
+          CpuTotal{2000, total_ns, includes_teardown}};
+}
+
+TEST(Ledger, GivesTheUnreadTimeToTheThreadsThatExitedByTheirPace) {
+  EXPECT_THAT(
+      ledger_rows(with_children(80, false)),
+      ElementsAre("1100 first 10[unsampled]", "1560 third 50[unsampled]", "2000 first 20[unsampled]"));
+}
+
+TEST(Ledger, SharesTheTeardownOfProcessesEqually) {
+  EXPECT_THAT(ledger_rows(with_children(98, true)),
+              ElementsAre("1100 first 10[unsampled]", "1560 third 64[unsampled]", "1900 first 4[unsampled]",
+                          "2000 first 20[unsampled]"));
+}
+
+TEST(Ledger, NeverGivesAThreadMoreTimeThanItLived) {
+  EXPECT_THAT(ledger_rows({CpuTotal{1000}, Fork{1100, kSecond, kFirst}, sample_at(1120, kSecond),
+                           Exit{1130, kSecond}, CpuTotal{2000, 500}}),
+              ElementsAre("1120 first 30"));
+}
+
+TEST(Ledger, KeepsApartTwoThreadsThatHadTheSameId) {
+  EXPECT_THAT(ledger_rows({CpuTotal{1000}, Fork{1100, kSecond, kFirst}, Exit{1130, kSecond},
+                           Fork{1200, kSecond, kFirst}, capture::Comm{1200, kSecond, "later"},
+                           Exit{1250, kSecond}, CpuTotal{2000, 80}}),
+              ElementsAre("1130 first 30[unsampled]", "1250 later 50[unsampled]"));
+}
+
+TEST(Ledger, DoesNotCountTheWorkOfASwitchAsWaitingToo) {
+  EXPECT_THAT(ledger_rows({CpuTotal{1000}, Switch{1100, kFirst, true}, Switch{1200, kFirst},
+                           Switch{1300, kFirst, true}, Switch{1900, kFirst}, CpuTime{2000, kFirst, 320},
+                           CpuTotal{2000, 300}},
+                          true),
+              ElementsAre("1100 first 90[waiting]", "1300 first 590[waiting]", "2000 first 320[unsampled]"));
 }
 
 }  // namespace

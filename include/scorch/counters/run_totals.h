@@ -12,14 +12,18 @@
 
 namespace scorch::counters {
 
-// The totals that a profile stores. What cannot be counted is left out, so a refused perf_event_open leaves
-// those that rusage gives. Construct it after the sampler's rings: without privilege it maps small ones too.
+// The totals that a profile stores. Every counter on a task is copied into each thread that it starts, which
+// slows the program, so tasks get only the hardware's: the rest comes from rusage and /proc. What cannot be
+// had is left out.
 class RunTotals {
  public:
   explicit RunTotals(const Target& target);
 
   // Starts the wall clock, and the counters unless an exec does.
   void start();
+  // An attached task takes its figures with it when it ends. This keeps the latest, for read() to fall back
+  // on.
+  void remember();
   // The totals so far; it may be called again. `command` is what wait4 gave for a command that has ended.
   std::vector<Total> read(const std::optional<rusage>& command = std::nullopt);
 
@@ -28,6 +32,7 @@ class RunTotals {
   std::vector<perf::EventGroup> events_;
   std::unique_ptr<CounterSet> counters_;
   std::optional<UsageMeter> meter_;
+  std::optional<Usage> latest_;
   uint64_t start_ns_ = 0;
 };
 

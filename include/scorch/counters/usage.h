@@ -15,6 +15,8 @@ struct Usage {
   uint64_t user_ns = 0;
   uint64_t system_ns = 0;
   uint64_t peak_rss_bytes = 0;
+  uint64_t cpu_ns = 0;  // the two times together, without their rounding to clock ticks
+  uint64_t page_faults = 0;
 };
 
 Usage usage_of(const rusage& usage);

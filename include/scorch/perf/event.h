@@ -19,6 +19,17 @@ struct Encoding {
 
 // Figures that scorch supplies itself, in nanoseconds.
 enum class ToolEvent : uint8_t { None, Duration, UserTime, SystemTime };
+inline constexpr std::pair<std::string_view, ToolEvent> kToolEvents[] = {
+    {"duration_time", ToolEvent::Duration},
+    {"user_time", ToolEvent::UserTime},
+    {"system_time", ToolEvent::SystemTime}};
+
+constexpr std::string_view tool_event_name(ToolEvent tool) {
+  for (const auto& [name, named] : kToolEvents) {
+    if (named == tool) return name;
+  }
+  return {};
+}
 
 struct Event {
   std::string name;  // as typed, with its modifiers; or its name= term

@@ -43,17 +43,6 @@ class EventDescriptors::Shelf {
     });
   }
 
-  bool is_empty() const { return entries_.empty(); }
-
-  void close_source(size_t source) {
-    run([&] {
-      std::erase_if(entries_, [&](const auto& entry) {
-        if (entry.second.source == source) ::close(entry.first);
-        return entry.second.source == source;
-      });
-    });
-  }
-
  private:
   void run(std::function<void()> job) {
     std::unique_lock lock(mutex_);
@@ -117,13 +106,6 @@ void EventDescriptors::for_each(const Visitor& visit) {
   const std::lock_guard lock(mutex_);
   for (const auto& shelf : shelves_) shelf->for_each(visit);
   for (const Entry& entry : own_) visit(entry.fd.get(), entry.label);
-}
-
-void EventDescriptors::close_source(size_t source) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& shelf : shelves_) shelf->close_source(source);
-  std::erase_if(shelves_, [](const auto& shelf) { return shelf->is_empty(); });
-  std::erase_if(own_, [&](const Entry& entry) { return entry.label.source == source; });
 }
 
 }  // namespace scorch::recorder

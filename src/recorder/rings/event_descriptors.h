@@ -26,7 +26,6 @@ class EventDescriptors {
   void add(UniqueFd fd, Label label);
   // The visitor may be called on another thread, though never on two at once. It must not throw.
   void for_each(const Visitor& visit);
-  void close_source(size_t source);
 
  private:
   struct Entry {

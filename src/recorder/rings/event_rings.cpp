@@ -26,7 +26,7 @@ void EventRings::decode(Bytes record, size_t ring, capture::RecordSink& sink) {
   if (in.read<perf_event_header>().type == PERF_RECORD_LOST) {
     in.skip(sizeof(uint64_t));  // the event's id
     lost_written_ += in.read<uint64_t>();
-    if (on_overflow) on_overflow(rings_[ring].kind);
+    if (on_lost_tracking && rings_[ring].kind == plan_.sources.front().ring) on_lost_tracking();
   }
   if (events_.repeatable_sources().empty() || !is_repeat(record, ring)) decoder_.decode(record, sink);
 }

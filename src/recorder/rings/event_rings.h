@@ -22,8 +22,8 @@ class EventRings {
   // For a drainer, which must not outlive this.
   std::vector<RecordSource*> sources();
 
-  // Called just before the sink hears of a loss.
-  std::function<void(RingKind)> on_overflow;
+  // Called on a loss in a ring that holds mappings.
+  std::function<void()> on_lost_tracking;
 
   // After the last drain, and with the drainer held off: writes the losses that no record has told of.
   void write_last_losses(capture::RecordSink& sink);

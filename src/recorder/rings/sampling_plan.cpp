@@ -2,34 +2,36 @@
 
 #include <algorithm>
 
+#include "cpuset.h"
 #include "proc.h"
+#include "rings.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/clocks.h"
 #include "scorch/perf/event.h"
 #include "scorch/perf/open.h"
-#include "scorch/perf/targets.h"
 #include "scorch/recorder/diagnosis.h"
 
 namespace scorch::recorder {
 namespace {
 
 constexpr size_t kMaxEvents = 64;
-constexpr uint64_t kMaxClockHz = 100'000;     // the kernel's timers go no faster
+constexpr uint64_t kMaxClockHz = 100'000;  // the kernel's timers go no faster
+constexpr uint64_t kHighestSharedRateHz = 1000;
 constexpr uint64_t kReadLostCount = 1U << 4;  // PERF_FORMAT_LOST, from Linux 6.0
 
 class Planner {
  public:
   explicit Planner(const RecordOptions& options)
       : options_(options),
-        online_(perf::online_cpus()),
+        cpus_(cpus_allowed_for(options)),
         max_rate_hz_(std::max(kernel_setting("perf_event_max_sample_rate").value_or(kMaxClockHz), 1)) {}
 
   SamplingPlan make() && {
     add_tracking();
     perf_event_attr with_kernel = base_;
     with_kernel.exclude_kernel = 0;
-    kernel_allowed_ = try_open(with_kernel, online_.front()) == 0;
+    kernel_allowed_ = try_open(with_kernel, cpus_.front()) == 0;
     if (options_.events.empty()) {
       add_default_event();
     } else {
@@ -37,7 +39,9 @@ class Planner {
         for (const perf::Event& event : group.events) add_event(event);
     }
     if (options_.off_cpu) add_blocking();
-    if (options_.off_cpu || plan_.accounted_clock) add_switches();
+    if (options_.off_cpu) add_switches();
+    carry_tracking_on_samples();
+    plan_.max_rate_hz = std::min(max_rate_hz_, kMaxClockHz);
     return std::move(plan_);
   }
 
@@ -50,30 +54,51 @@ class Planner {
     return explain({error, name, options_.is_cpu_wide() ? -1 : 0, attr.exclude_kernel == 0});
   }
 
+  // Build ids are not asked for: on most kernels that strips the names from other tools' recordings.
   void add_tracking() {
     perf_event_attr attr = base_;
-    // Each retry drops what the next older kernel lacks.
-    attr.read_format = kReadLostCount;
-    attr.build_id = 1;
-    int error = try_open(attr, online_.front());
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | kReadLostCount;
+    int error = try_open(attr, cpus_.front());
     if (error == EINVAL) {
-      attr.read_format = 0;
-      error = try_open(attr, online_.front());
-    }
-    if (error == EINVAL) {
-      attr.build_id = 0;
-      error = try_open(attr, online_.front());
+      attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+      error = try_open(attr, cpus_.front());
     }
     if (error != 0) throw NoPerfEvents({error, "anything", options_.is_cpu_wide() ? -1 : 0});
     base_.read_format = attr.read_format;
-    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    ask_for_tracking(attr);
     // A task that is sampled on one CPU may have mapped its code on any.
-    plan_.sources.push_back({.attr = attr, .name = "the target", .cpus = online_});
+    plan_.sources.push_back({.attr = attr, .name = "the target", .cpus = cpus_});
+  }
+
+  // Each new thread gets a copy of every event on every CPU, so one event does both jobs where it can: when
+  // it is on for the same threads, on the same CPUs and for as long. At a high rate the samples cost more
+  // than the copies, and would crowd the other records out of the ring.
+  void carry_tracking_on_samples() {
+    if (options_.is_cpu_wide() || !options_.tids.empty() || options_.starts_paused()) return;
+    if (plan_.sources.size() < 2 || plan_.steady_rate_hz > kHighestSharedRateHz) return;
+    Source& first = plan_.sources[1];
+    if (first.ring != RingKind::Steady || first.cpus != cpus_ || options_.off_cpu) return;
+    ask_for_tracking(first.attr);
+    plan_.sources.erase(plan_.sources.begin());
+  }
+
+  static void ask_for_tracking(perf_event_attr& attr) {
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  }
+
+  // The kernel starts a counter's period at 1 on each CPU that a new thread reaches, and takes a burst of
+  // samples while it finds the right one. In a small ring the last of them, which carry the weight, are lost.
+  bool rings_hold_bursts() const {
+    constexpr uint64_t kLeastSamples = 32;
+    const uint64_t ring_bytes = std::min(ring_allowance(cpus_.size()) / 2,
+                                         options_.ring_bytes != 0 ? options_.ring_bytes : UINT64_MAX);
+    return options_.is_cpu_wide() || options_.frame_pointers ||
+           ring_bytes / options_.stack_bytes >= kLeastSamples;
   }
 
   void add_default_event() {
     // System time that may not be sampled can be shown only on a clock.
-    if (!options_.off_cpu && kernel_allowed_) {
+    if (!options_.off_cpu && kernel_allowed_ && rings_hold_bursts()) {
       const size_t sources = plan_.sources.size();
       try {
         return add_event(perf::parse_events("cycles").at(0).events.at(0));
@@ -104,8 +129,7 @@ class Planner {
     if (event.is_clock()) info.kind = EventKind::CpuTime;
     info.accounted = event.is_clock() && !event.modes_chosen;
     // A clock on whole CPUs misses nothing, and one with :u or :k is meant to.
-    if (event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide() && !plan_.accounted_clock)
-      plan_.accounted_clock = static_cast<uint8_t>(plan_.summary.events.size());
+    plan_.needs_cpu_time |= event.is_clock() && !event.modes_chosen && !options_.is_cpu_wide();
     for (const perf::Encoding& encoding : event.encodings) {
       Source source{sampling_attr(encoding.attr, info),
                     info.name,
@@ -179,7 +203,7 @@ class Planner {
   }
 
   std::vector<int> cpus_among(const std::vector<int>& allowed) const {
-    std::vector<int> cpus = options_.cpus.empty() ? online_ : options_.cpus;
+    std::vector<int> cpus = options_.cpus.empty() ? cpus_ : options_.cpus;
     if (!allowed.empty())
       std::erase_if(cpus, [&](int cpu) { return std::count(allowed.begin(), allowed.end(), cpu) == 0; });
     return cpus;
@@ -210,7 +234,7 @@ class Planner {
   }
 
   const RecordOptions& options_;
-  const std::vector<int> online_;
+  const std::vector<int> cpus_;
   const uint64_t max_rate_hz_;
   perf_event_attr base_ = dummy_event();
   bool kernel_allowed_ = false;

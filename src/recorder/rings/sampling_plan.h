@@ -2,7 +2,6 @@
 
 #include <linux/perf_event.h>
 
-#include <optional>
 #include <vector>
 
 #include "sampler.h"
@@ -13,7 +12,7 @@ namespace scorch::recorder {
 // Each CPU has a ring of each kind in use, since the kernel wakes a reader by the ring, and a flood in one
 // then loses nothing from another.
 enum class RingKind : uint8_t {
-  Tracking,  // mappings, names, forks and exits
+  Tracking,  // mappings, names, forks and exits, unless a steady event carries them
   Switches,
   Steady,  // samples at a known rate
   Bursty,  // samples of events that can come by the thousand in a millisecond
@@ -34,13 +33,16 @@ struct Source {
   capture::EventRole role = capture::EventRole::Tracking;
   uint8_t event = 0;
   std::vector<int> cpus;
+
+  bool tracks() const { return attr.mmap != 0; }
 };
 
 struct SamplingPlan {
   SamplingSummary summary;
-  std::vector<Source> sources;             // the tracking one is first
-  uint64_t steady_rate_hz = 0;             // on a busy CPU
-  std::optional<uint8_t> accounted_clock;  // the event whose samples can miss CPU time, if any
+  std::vector<Source> sources;  // the tracking one is first
+  uint64_t steady_rate_hz = 0;  // on a busy CPU
+  uint64_t max_rate_hz = 0;     // above it, the kernel throttles
+  bool needs_cpu_time = false;  // a clock's samples can miss some of what it should add up to
 };
 
 // Tries the events on this process, and settles on what the kernel accepts. Throws NoPerfEvents or Error.

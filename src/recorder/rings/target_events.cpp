@@ -18,6 +18,16 @@ constexpr bool kTracking = true, kSampling = false;
 // A program that never stops starting threads would keep us scanning, though by now they all inherit.
 constexpr int kMaxThreadScans = 8;
 
+// In the order of the plan's read_format. Old kernels leave out the last.
+struct EventCounts {
+  uint64_t value, running_ns, lost;
+};
+
+EventCounts read_counts(int fd) {
+  EventCounts counts{};
+  return ::read(fd, &counts, sizeof counts) > 0 ? counts : EventCounts{};
+}
+
 }  // namespace
 
 TargetEvents::TargetEvents(const RecordOptions& options, pid_t command, const SamplingPlan& plan,
@@ -49,23 +59,15 @@ bool TargetEvents::attach(const RecordOptions& options) {
   for (const pid_t id : options.tids) owners.insert(process_of(id));
   processes_.assign(owners.begin(), owners.end());
 
-  return for_each_thread(
-      [this] { return tasks_of(processes_); },
-      [&](capture::Task task) {
-        // Any thread of a process can map the code that a chosen one runs.
-        open_all(kTracking, task.tid, true, Start::Disabled);
-        if (whole.contains(task.pid) || std::count(options.tids.begin(), options.tids.end(), task.tid) != 0)
-          open_all(kSampling, task.tid, whole.contains(task.pid), Start::Disabled);
-      });
-}
-
-bool TargetEvents::for_each_thread(const ThreadLister& list_threads,
-                                   const std::function<void(capture::Task)>& visit) {
   std::set<pid_t> seen;
   for (int scan = 0; scan < kMaxThreadScans; ++scan) {
     const size_t known = seen.size();
-    for (const capture::Task task : list_threads()) {
-      if (seen.insert(task.tid).second) visit(task);
+    for (const capture::Task task : tasks_of(processes_)) {
+      if (!seen.insert(task.tid).second) continue;
+      // Any thread of a process can map the code that a chosen one runs.
+      open_all(kTracking, task.tid, true, Start::Disabled);
+      if (whole.contains(task.pid) || std::count(options.tids.begin(), options.tids.end(), task.tid) != 0)
+        open_all(kSampling, task.tid, whole.contains(task.pid), Start::Disabled);
     }
     if (seen.size() == known) return scan > 1;
   }
@@ -77,7 +79,6 @@ void TargetEvents::open(size_t source, pid_t thread, bool inherit, Start start) 
   perf_event_attr attr = planned.attr;
   attr.inherit = inherit;
   attr.enable_on_exec = start == Start::AtExec;
-  attr.disabled = start != Start::Enabled;
   for (const int cpu : planned.cpus) {
     UniqueFd fd = perf::open_event(attr, thread, cpu);
     if (!fd && errno == ESRCH) return;
@@ -96,23 +97,19 @@ void TargetEvents::open(size_t source, pid_t thread, bool inherit, Start start) 
 
 void TargetEvents::open_all(bool tracking, pid_t thread, bool inherit, Start start) {
   for (size_t source = 0; source < sources_.size(); ++source) {
-    if (tracks_tasks(sources_[source].ring) == tracking) open(source, thread, inherit, start);
+    if (sources_[source].tracks() == tracking) open(source, thread, inherit, start);
   }
-}
-
-size_t TargetEvents::source_for(RingKind kind) const {
-  const auto is_it = [kind](const Source& source) { return source.ring == kind; };
-  return static_cast<size_t>(std::find_if(sources_.begin(), sources_.end(), is_it) - sources_.begin());
 }
 
 // A thread born during the call may inherit the old state, and hand it on to every later thread once the
 // kernel swaps its events with its parent's. A second pass reaches it.
 void TargetEvents::switch_events(bool tracking, bool enabled) {
   constexpr useconds_t kForkMicroseconds = 500;
+  if (std::ranges::count(sources_, tracking, &Source::tracks) == 0) return;
   for (int pass = 0; pass < 2; ++pass) {
     if (pass > 0) ::usleep(kForkMicroseconds);
     descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
-      if (tracks_tasks(sources_[label.source].ring) == tracking)
+      if (sources_[label.source].tracks() == tracking)
         ::ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     });
   }
@@ -131,27 +128,20 @@ void TargetEvents::signal_samples_to(int cpu, pid_t thread) {
   });
 }
 
-void TargetEvents::close(RingKind kind) { descriptors_.close_source(source_for(kind)); }
-
-bool TargetEvents::reopen(RingKind kind, const ThreadLister& list_threads, bool inherit) {
-  try {
-    for_each_thread(list_threads,
-                    [&](capture::Task task) { open(source_for(kind), task.tid, inherit, Start::Enabled); });
-    return true;
-  } catch (const Error&) {
-    close(kind);
-    return false;
-  }
+uint64_t TargetEvents::running_ns() {
+  uint64_t total_ns = 0;
+  descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
+    const Source& source = sources_[label.source];
+    if (source.role == capture::EventRole::Samples && source.event == 0)
+      total_ns += read_counts(fd).running_ns;
+  });
+  return total_ns;
 }
 
 uint64_t TargetEvents::lost_records(const std::array<bool, kRingKinds>& chosen) {
   uint64_t total = 0;
   descriptors_.for_each([&](int fd, EventDescriptors::Label label) {
-    if (!chosen[static_cast<size_t>(sources_[label.source].ring)]) return;
-    struct {
-      uint64_t value, lost;
-    } counts{};
-    if (::read(fd, &counts, sizeof counts) == sizeof counts) total += counts.lost;
+    if (chosen[static_cast<size_t>(sources_[label.source].ring)]) total += read_counts(fd).lost;
   });
   return total;
 }

@@ -14,26 +14,21 @@ namespace scorch::recorder {
 // held command enables its own.
 class TargetEvents {
  public:
-  using ThreadLister = std::function<std::vector<capture::Task>()>;
-
   // `command` is as in SamplerRequest. Borrows the plan and the rings, and tells the decoder of every
   // event. Throws Error.
   TargetEvents(const RecordOptions& options, pid_t command, const SamplingPlan& plan,
                const std::vector<Ring>& rings, capture::PerfDecoder& decoder);
 
   void enable_tracking();
+  // Leaves an event that also tracks.
   void enable_sampling(bool enabled);
   // Has each steady sample on that CPU send SIGIO to one of our threads, or with 0 to none. Any thread may
   // call it.
   void signal_samples_to(int cpu, pid_t thread);
   void for_each(const EventDescriptors::Visitor& visit) { descriptors_.for_each(visit); }
 
-  // A switch event slows every switch even while it is disabled, and any event
-  // slows every fork.
-  void close(RingKind kind);
-  // Opens them enabled. False, with none open, if the kernel refuses.
-  bool reopen(RingKind kind, const ThreadLister& list_threads, bool inherit);
-
+  // The CPU time for which the first sampled event has been on, in all the threads that have had it.
+  uint64_t running_ns();
   // The kernel's own count for the chosen kinds of ring. 0 before Linux 6.0.
   uint64_t lost_records(const std::array<bool, kRingKinds>& chosen);
 
@@ -45,17 +40,14 @@ class TargetEvents {
 
  private:
   void switch_events(bool tracking, bool enabled);
-  enum class Start : uint8_t { Disabled, AtExec, Enabled };
+  enum class Start : uint8_t { Disabled, AtExec };
 
-  // Both return whether threads started meanwhile.
+  // Returns whether threads started meanwhile.
   bool attach(const RecordOptions& options);
-  static bool for_each_thread(const ThreadLister& list_threads,
-                              const std::function<void(capture::Task)>& visit);
 
   // `thread` is -1 for whole CPUs. One that has exited is passed over.
   void open(size_t source, pid_t thread, bool inherit, Start start);
   void open_all(bool tracking, pid_t thread, bool inherit, Start start);
-  size_t source_for(RingKind kind) const;
 
   const std::vector<Source>& sources_;
   std::map<std::pair<RingKind, int>, int> ring_fds_;

@@ -1,0 +1,70 @@
+// The part of the ledger that reconciles each thread's readings with the total for all threads.
+
+#include <algorithm>
+
+#include "time_ledger.h"
+
+namespace scorch {
+namespace {
+
+// The kernel brings a running thread's time up to date at each tick, of which there are at least 100 a
+// second.
+constexpr uint64_t kOldestReadingNs = 10'000'000;
+
+uint64_t excess(uint64_t ns, uint64_t over_ns) { return ns - std::min(ns, over_ns); }
+
+}  // namespace
+
+void TimeLedger::on_reading(const capture::CpuTime& reading) {
+  Account& owner = account(reading.task);
+  count(owner, reading.time_ns, reading.used_ns);
+  read_since_total_ns_ += reading.used_ns;
+  Stretch& stretch = owner.stretch;
+  const uint64_t interval_ns = excess(reading.time_ns, std::exchange(stretch.read_ns, reading.time_ns));
+  stretch.pace = std::min(static_cast<double>(reading.used_ns) / static_cast<double>(interval_ns + 1), 1.0);
+  stretch.sampled_since_read_ns = stretch.waited_since_read_ns = 0;
+}
+
+UnreadEnd TimeLedger::unread_end(const Stretch& stretch) const {
+  const uint64_t exit_ns = stretch.exit_ns.value_or(0);
+  const uint64_t awake_ns = excess(exit_ns, stretch.read_ns + stretch.waited_since_read_ns);
+  const uint64_t unexplained_ns = excess(exit_ns, stretch.start_ns + stretch.counted_ns + stretch.waited_ns);
+  return {
+      .sampled_ns = std::max(stretch.sampled_since_read_ns, excess(stretch.sampled_ns, stretch.counted_ns)),
+      .expected_ns =
+          off_cpu_ ? awake_ns : static_cast<uint64_t>(stretch.pace * static_cast<double>(awake_ns)),
+      .most_ns = std::min(awake_ns + kOldestReadingNs, unexplained_ns)};
+}
+
+// The kernel charges the work of a context switch to the thread, though it falls between the records that
+// bound the wait. It must not count as both.
+void TimeLedger::trim_waits(const Stretch& stretch, uint64_t end_ns) {
+  uint64_t overlap_ns = excess(stretch.start_ns + stretch.counted_ns + stretch.waited_ns, end_ns);
+  for (size_t index = 0; index < stretch.wait_rows.size(); ++index) {
+    uint64_t& weight = book_.rows()[stretch.wait_rows[index]].weight;
+    const uint64_t cut_ns = std::min(overlap_ns / (stretch.wait_rows.size() - index), weight - 1);
+    weight -= cut_ns;
+    overlap_ns -= cut_ns;
+  }
+}
+
+// Every live thread has just been read, so what the readings lack of the total was used by those that exited.
+void TimeLedger::on_total(const capture::CpuTotal& total) {
+  const std::vector<Account*> all = accounts_in_order();
+  std::vector<Account*> exited;
+  std::vector<UnreadEnd> ends;
+  for (Account* owner : all) {
+    trim_waits(owner->stretch, owner->stretch.exit_ns.value_or(total.time_ns));
+    if (!owner->stretch.exit_ns || total.used_ns == 0) continue;
+    exited.push_back(owner);
+    ends.push_back(unread_end(owner->stretch));
+  }
+  const uint64_t unread_ns = excess(total.used_ns, std::exchange(read_since_total_ns_, 0));
+  const std::vector<uint64_t> shares = share_among_exits(ends, unread_ns, total.includes_teardown);
+  for (size_t index = 0; index < exited.size(); ++index)
+    count(*exited[index], exited[index]->stretch.exit_ns.value_or(0), shares[index]);
+  for (Account* owner : all) owner->stretch = {.start_ns = total.time_ns, .read_ns = total.time_ns};
+  total_ns_ = total.time_ns;
+}
+
+}  // namespace scorch
