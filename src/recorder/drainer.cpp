@@ -47,6 +47,13 @@ void Drainer::drain_then(const std::function<void(uint64_t horizon_ns)>& job) {
   job(horizon_ns);
 }
 
+void Drainer::set_watching(int wake_fd, bool watching) {
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {}};
+  ::epoll_ctl(poll_.get(), watching ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, wake_fd, &event);
+}
+
+void Drainer::wake() { ::eventfd_write(stop_event_.get(), 1); }
+
 bool Drainer::is_urgent() const {
   return (urgency_.samples && urgency_.samples()) || (urgency_.mappings && urgency_.mappings());
 }

@@ -22,6 +22,9 @@ class Drainer {
 
   // Drains, then runs `job` with the thread held off. Rethrows what the sink threw on the thread.
   void drain_then(const std::function<void(uint64_t horizon_ns)>& job);
+  // Any thread may call these. A source that is not watched no longer wakes the drainer by itself.
+  void set_watching(int wake_fd, bool watching);
+  void wake();
 
  private:
   void run();

@@ -15,13 +15,15 @@
 #include "scorch/perf/event.h"
 #include "scorch/recorder/diagnosis.h"
 #include "signal_pipe.h"
+#include "source_merger.h"
 #include "tracees.h"
 
 namespace scorch::recorder {
 namespace {
 
 constexpr uint64_t kMaxPtraceHz = 4000;  // a sample stops its thread for tens of microseconds
-constexpr uint64_t kLongestTracerSleepNs = 50'000'000;
+constexpr uint64_t kLongestTracerSleepNs = 8'000'000;
+constexpr size_t kChangesInAStep = 16;
 constexpr uint64_t kRestPerScan = 9;  // with many threads, looking at them takes at most a tenth of a CPU
 
 sigset_t child_signal() {
@@ -29,6 +31,12 @@ sigset_t child_signal() {
   ::sigemptyset(&set);
   ::sigaddset(&set, SIGCHLD);
   return set;
+}
+
+bool has_exited(pid_t child) {
+  siginfo_t change{};
+  return ::waitid(P_PID, static_cast<id_t>(child), &change, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+         change.si_pid != 0;
 }
 
 bool asks_only_for_time(const RecordOptions& options) {
@@ -78,9 +86,12 @@ class PtraceSampler final : public Sampler {
 
   const SamplingSummary& summary() const override { return summary_; }
 
-  void start(capture::RecordSink& sink, Urgency, std::vector<RecordSource*>) override {
+  void start(capture::RecordSink& sink, Urgency, std::vector<RecordSource*> others) override {
     const std::lock_guard lock(mutex_);
-    tracees_.emplace(command_, Tracees::Settings{period_ns_, options_.stack_bytes, options_.off_cpu}, sink);
+    sink_ = &sink;
+    others_.emplace(std::move(others));
+    tracees_.emplace(command_, options_, sink);
+    period_start_ns_ = next_round_ns_ = now_ns();
     tracees_->set_paused(options_.starts_paused(), now_ns());
     ::pthread_kill(thread_.native_handle(), SIGCHLD);
   }
@@ -93,6 +104,7 @@ class PtraceSampler final : public Sampler {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
     const uint64_t time_ns = now_ns();
+    others_->drain(time_ns, *sink_);
     tracees_->flush_cpu_time(time_ns);
     job(time_ns);
   }
@@ -105,28 +117,37 @@ class PtraceSampler final : public Sampler {
 
  private:
   void trace(std::promise<int> seized) {
-    constexpr long kFollow =
-        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+    constexpr long kFollow = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+                             PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
     seized.set_value(::ptrace(PTRACE_SEIZE, command_, nullptr, kFollow) == 0 ? 0 : errno);
     request_prompt_wakeups();
     ::prctl(PR_SET_TIMERSLACK, 1);
+    while (!stopping_) sleep_until(step());
+    finish_repairs();
+  }
+
+  // Or until a tracee stops or ends.
+  static void sleep_until(uint64_t wake_ns) {
     const sigset_t wanted = child_signal();
-    while (!stopping_) {
-      const uint64_t wake_ns = step();
-      const uint64_t now = now_ns();
-      const timespec left{
-          0, static_cast<long>(std::min(wake_ns - std::min(now, wake_ns), kLongestTracerSleepNs))};
-      ::sigtimedwait(&wanted, nullptr, &left);
-    }
+    const uint64_t now = now_ns();
+    const timespec left{0,
+                        static_cast<long>(std::min(wake_ns - std::min(now, wake_ns), kLongestTracerSleepNs))};
+    ::sigtimedwait(&wanted, nullptr, &left);
   }
 
   // Returns when it should next be called.
   uint64_t step() {
+    const uint64_t woke_ns = now_ns();
     const std::lock_guard lock(mutex_);
     if (!tracees_) return Workload::kForever;
     try {
-      for (size_t handled = 0; handled < 1000; ++handled) {
-        if (!handle_one_change()) return run_round_if_due();
+      others_->drain(woke_ns, *sink_);
+      // A command that we have let go of is the main thread's to reap, but SIGCHLD comes to us.
+      has_let_go_ = !tracees_->has(command_);
+      if (has_let_go_ && has_exited(command_)) SignalPipe::post({SIGCHLD});
+      if (woke_ns >= next_round_ns_) run_round();
+      for (size_t handled = 0; handled < kChangesInAStep; ++handled) {
+        if (!handle_one_change()) return std::min(next_round_ns_, tracees_->interrupt_overdue());
       }
     } catch (...) {
       failure_ = std::current_exception();
@@ -135,40 +156,59 @@ class PtraceSampler final : public Sampler {
     return 0;
   }
 
-  uint64_t run_round_if_due() {
+  // Each period has one round, at a random moment in it, so that no loop in the program can keep in step.
+  void run_round() {
     const uint64_t now = now_ns();
-    if (now < next_round_ns_) return next_round_ns_;
+    const uint64_t periods = 1 + (now - next_round_ns_) / period_ns_;
     const uint64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    tracees_->interrupt_running();
-    const uint64_t rest_ns = (now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * kRestPerScan;
-    next_round_ns_ = std::max(now + period_ns_ - (now - next_round_ns_) % period_ns_, now + rest_ns);
-    return next_round_ns_;
+    tracees_->interrupt_running({next_round_ns_, (periods + rested_periods_) * period_ns_, ::sched_getcpu()});
+    rested_periods_ = (now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * kRestPerScan / period_ns_;
+    period_start_ns_ += (periods + rested_periods_) * period_ns_;
+    next_round_ns_ = period_start_ns_ + random_() % period_ns_;
   }
 
   bool handle_one_change() {
     // Looking without reaping keeps a dead thread's CPU time in /proc.
+    constexpr int kOurs = WNOHANG | __WALL | __WNOTHREAD;
     siginfo_t change{};
-    if (::waitid(P_ALL, 0, &change, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || change.si_pid == 0)
-      return false;
-    if (change.si_code != CLD_TRAPPED && change.si_code != CLD_STOPPED) tracees_->on_exit(change.si_pid);
+    if (::waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | kOurs) != 0 || change.si_pid == 0) return false;
+    const pid_t tid = change.si_pid;
     int status = 0;
     rusage usage{};
-    if (::wait4(change.si_pid, &status, WNOHANG | __WALL, &usage) <= 0) return true;
-    if (WIFSTOPPED(status)) {
-      tracees_->on_stop(change.si_pid, status);
+    bool has_changed = false;
+    const auto take = [&] { has_changed = ::wait4(tid, &status, kOurs, &usage) > 0; };
+    if (change.si_code != CLD_TRAPPED && change.si_code != CLD_STOPPED) {
+      tracees_->on_exit(tid, take);
+    } else if (take(); has_changed && WIFSTOPPED(status)) {
+      tracees_->on_stop(tid, status);
       return true;
+    } else if (has_changed) {
+      tracees_->on_exit(tid, [] {});
     }
-    tracees_->on_exit(change.si_pid);
-    if (change.si_pid == command_) {
+    if (has_changed && tid == command_) {
       command_exit_ = {status, usage};
       SignalPipe::post({SIGCHLD});
     }
     return true;
   }
 
+  void finish_repairs() try {
+    const std::lock_guard lock(mutex_);
+    const uint64_t deadline_ns = now_ns() + kNsPerSecond;
+    while (tracees_ && tracees_->let_go_of_repairs() && now_ns() < deadline_ns) {
+      if (!handle_one_change()) sleep_until(deadline_ns);
+    }
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+  }
+
   void hand_over_exit() {
     const std::lock_guard lock(mutex_);
-    if (command_exit_) workload_.child()->set_ended(command_exit_->first, command_exit_->second);
+    if (command_exit_)
+      workload_.child()->set_ended(command_exit_->first, command_exit_->second);
+    else if (has_let_go_)
+      workload_.child()->has_ended();
   }
 
   void end_tracing() {
@@ -188,11 +228,17 @@ class PtraceSampler final : public Sampler {
   SamplingSummary summary_;
   sigset_t original_mask_{};
 
-  std::mutex mutex_;  // guards the next four, and the sink
+  std::mutex mutex_;  // guards the rest of this block, and the sink
+  capture::RecordSink* sink_ = nullptr;
+  std::optional<SourceMerger> others_;
   std::optional<Tracees> tracees_;
   std::optional<std::pair<int, rusage>> command_exit_;
+  bool has_let_go_ = false;
   std::exception_ptr failure_;
+  uint64_t period_start_ns_ = 0;
   uint64_t next_round_ns_ = 0;
+  uint64_t rested_periods_ = 0;
+  std::mt19937_64 random_{std::random_device{}()};
 
   std::atomic<bool> stopping_{false};
   std::thread thread_;

@@ -3,9 +3,9 @@
 // What a tracer can do with a thread that is in a ptrace stop.
 
 #include <sys/types.h>
+#include <sys/user.h>
 
 #include <optional>
-#include <span>
 
 #include "scorch/base/arch.h"
 #include "scorch/base/bytes.h"
@@ -13,13 +13,19 @@
 namespace scorch::recorder {
 
 // Empty for a 32-bit thread, or one that has been killed.
-std::optional<Registers> read_stopped_registers(pid_t tid);
+std::optional<user_regs_struct> read_native_registers(pid_t tid);
+void write_native_registers(pid_t tid, user_regs_struct native);
+Registers to_registers(const user_regs_struct& native);
 
-// As much as is mapped from `address` on, in `buffer`.
-Bytes read_stopped_memory(pid_t tid, uint64_t address, std::span<std::byte> buffer);
+// Whether the thread's process would have thrown the signal away, had it not been traced.
+bool is_ignored(pid_t tid, int signal);
 
-// A few calls, such as epoll_wait, fail with EINTR when a thread is stopped just as it enters them. This
-// makes the kernel restart them, unless a signal handler is about to run. It can only be done on x86-64.
-void restart_interrupted_call(pid_t tid);
+struct CallEntry {
+  uint64_t number;
+  std::array<uint64_t, 6> arguments;
+};
+
+// At a system call stop: the call that the thread is about to make. Empty if it has just made it.
+std::optional<CallEntry> call_being_entered(pid_t tid);
 
 }  // namespace scorch::recorder

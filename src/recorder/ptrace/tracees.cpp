@@ -8,77 +8,184 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
+#include "scorch/base/proc_status.h"
 #include "scorch/base/text.h"
-#include "stopped_thread.h"
+#include "scorch/capture/stack_requests.h"
 
 namespace scorch::recorder {
 namespace {
 
-// A thread that has used less since the last look has only just woken, or has been waiting for a CPU.
-constexpr uint64_t kLeastRunNs = 40'000;
-constexpr uint64_t kMappingsFreshNs = 250'000'000;
-// One that keeps being found asleep is looked at in fewer rounds, down to one in this many.
-constexpr uint32_t kSleeperRounds = 16;
+// Of the threads that have slept this long, a round looks at about so many, and weighs them the more.
+constexpr uint64_t kLongSleepNs = 200'000'000;
+constexpr size_t kLongSleepersInARound = 32;
+constexpr int kCallStop = SIGTRAP | 0x80;
+
+void interrupt(pid_t tid) { ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr); }
+
+pid_t id_of_event(pid_t tid) {
+  unsigned long id = 0;
+  ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &id);
+  return static_cast<pid_t>(id);
+}
 
 }  // namespace
 
-bool Tracees::AddressSpace::covers(uint64_t address) const {
-  auto after = code.upper_bound(address);
-  return after != code.begin() && address - (--after)->first < std::get<0>(after->second);
+Tracees::Tracees(pid_t command, const RecordOptions& options, capture::RecordSink& sink)
+    : options_(options), sink_(sink) {
+  process_of(threads_.try_emplace(command, capture::Task{command, command}).first->second).threads = 1;
 }
 
-Tracees::Tracees(pid_t command, Settings settings, capture::RecordSink& sink)
-    : settings_(settings), sink_(sink), stack_(settings.stack_bytes) {
-  threads_[command].task = {command, command};
-}
+Tracees::~Tracees() = default;
 
-void Tracees::interrupt_running() {
+void Tracees::interrupt_running(const ThreadClock::Round& round) {
   if (paused_ || !has_execed_) return;
-  ++rounds_;
+  const uint64_t stride = 1 + std::exchange(long_sleepers_, 0) / kLongSleepersInARound;
   for (auto& [tid, thread] : threads_) {
-    const uint32_t stride = std::min(1 + thread.looks_asleep / kSleeperRounds, kSleeperRounds);
-    if (thread.interrupted || (rounds_ + static_cast<uint64_t>(tid)) % stride != 0) continue;
-    const auto stat = read_task_stat(thread.task.pid, tid);
-    if (!stat || stat->state == 't') continue;
-    if (stat->name != thread.name)
-      sink_.write(capture::Comm{now_ns(), thread.task, thread.name = stat->name});
-    const bool running = stat->state == 'R';
-    if (running) {
-      thread.interrupted = ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) == 0;
-    } else {
-      thread.unsampled_ns += look_at_cpu_time(thread);
+    ThreadClock::Round own = round;
+    if (thread.clock.is_asleep() && thread.clock.asleep_since_ns() + kLongSleepNs < round.start_ns) {
+      ++long_sleepers_;
+      if (random_() % stride != 0) continue;
+      own.weight_ns *= stride;
     }
-    thread.looks_asleep = running ? 0 : thread.looks_asleep + 1;
-    set_waiting(thread, !running && !stat->is_dead(), now_ns());
+    if (thread.clock.look(own)) interrupt(tid);
+    const std::string& name = thread.clock.stat().name;
+    if (!name.empty() && name != thread.name)
+      sink_.write(capture::Comm{now_ns(), thread.task, thread.name = name});
+    set_waiting(thread, thread.clock.is_asleep(), now_ns());
   }
+}
+
+uint64_t Tracees::interrupt_overdue() {
+  uint64_t next_ns = UINT64_MAX;
+  std::erase_if(deadlines_, [&](const auto& entry) {
+    if (entry.second > now_ns()) {
+      next_ns = std::min(next_ns, entry.second);
+      return false;
+    }
+    interrupt(entry.first);
+    return true;
+  });
+  return next_ns;
 }
 
 void Tracees::on_stop(pid_t tid, int wait_status) {
+  using Cause = CallRepair::Cause;
   const int event = wait_status >> 16;
-  const int signal = WSTOPSIG(wait_status);
+  const int stop_signal = WSTOPSIG(wait_status);
   if (event == PTRACE_EVENT_EXEC) on_exec(tid);
+  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
+    creators_[id_of_event(tid)] = find_or_adopt(tid).task;
   Thread& thread = find_or_adopt(tid);
-  // Any stop uses up a pending interrupt.
-  const bool interrupted = std::exchange(thread.interrupted, false);
-  if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-    // Job control stopped it, and it stays stopped until SIGCONT.
-    ::ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
-    return;
+  const int signal = event == 0 && stop_signal != kCallStop ? stop_signal : 0;
+  const bool by_job_control = event == PTRACE_EVENT_STOP && stop_signal != SIGTRAP;
+  const auto entered = stop_signal == kCallStop ? call_being_entered(tid) : std::nullopt;
+
+  auto native = read_native_registers(tid);
+  if (native && !entered && (event == 0 || event == PTRACE_EVENT_STOP) &&
+      thread.repair.may_be_broken(*native)) {
+    const Cause cause = stop_signal == kCallStop                                      ? Cause::CallExit
+                        : by_job_control || (signal != 0 && !is_ignored(tid, signal)) ? Cause::Signal
+                                                                                      : Cause::Ours;
+    thread.repair.on_stop(thread.task, cause, thread.clock.wait_began_ns(), *native);
+    deadlines_.erase(tid);
+    if (thread.repair.deadline_ns() != 0) deadlines_[tid] = thread.repair.deadline_ns();
   }
-  if (event == PTRACE_EVENT_STOP) restart_interrupted_call(tid);
-  if (interrupted && !paused_) take_sample(thread);
-  ::ptrace(PTRACE_CONT, tid, nullptr, static_cast<long>(event == 0 ? signal : 0));
+  // Any stop uses up a pending interrupt.
+  const uint64_t weight_ns = thread.clock.on_stop();
+  auto sample = weight_ns != 0 && native && !paused_ ? read_sample(thread, *native) : std::nullopt;
+
+  if (entered && thread.repair.is_under_way()) {
+    ::ptrace(PTRACE_SYSCALL, tid, nullptr, nullptr);
+    if (thread.leaving || (thread.repair.deadline_ns() != 0 && !deadlines_.contains(tid))) interrupt(tid);
+  } else if (entered && process_of(thread).is_rival) {
+    yield_to_rival(thread, *entered);
+  } else if (by_job_control && !thread.leaving) {
+    ::ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);  // it stays stopped until SIGCONT
+  } else {
+    resume(thread, signal);
+  }
+  if (sample) {
+    sample->period = weight_ns;
+    sink_.write(*sample);
+  }
+  resume_rivals();
 }
 
-// A new task's first stop can come before its parent's report of it.
+std::optional<capture::Sample> Tracees::read_sample(Thread& thread, const user_regs_struct& native) {
+  registers_ = to_registers(native);
+  capture::StackRequests::Request request;
+  if (options_.stack_requests != nullptr) request = options_.stack_requests->of(thread.task.pid);
+  process_of(thread).mappings.refresh(thread.task, thread.clock.stat().virtual_bytes,
+                                      registers_.value[pc_register(kHostArch)], sink_);
+  copier_.copy(thread.task, registers_.value[sp_register(kHostArch)],
+               std::max<uint64_t>(request.stack_bytes, options_.stack_bytes), stack_);
+  capture::Sample sample{
+      .time_ns = now_ns(), .task = thread.task, .cpu = thread.clock.stat().cpu, .registers = &registers_};
+  stack_.give_to(sample);
+  if (request.runtime_state && options_.stack_requests->make_state_reader) {
+    if (!state_reader_) state_reader_ = options_.stack_requests->make_state_reader();
+    sample.runtime_state = state_reader_->read(thread.task);
+  }
+  return sample;
+}
+
+void Tracees::resume(Thread& thread, int signal) {
+  const pid_t tid = thread.task.tid;
+  if (thread.leaving) {
+    thread.repair.abandon(tid);
+    ::ptrace(PTRACE_DETACH, tid, nullptr, static_cast<long>(signal));
+    return forget(tid);
+  }
+  const bool watches_calls = thread.repair.is_under_way() || process_of(thread).is_rival;
+  ::ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, nullptr, static_cast<long>(signal));
+}
+
+void Tracees::yield_to_rival(Thread& thread, const CallEntry& call) {
+  const auto claim = claim_of(thread.task, call);
+  if (!claim) return resume(thread, 0);
+  for (auto& [tid, other] : threads_) {
+    if ((claim->whole_process ? other.task.pid : tid) != claim->id) continue;
+    other.leaving = !read_task_stat(other.task.pid, tid).value_or(TaskStat{.state = 'X'}).is_dead();
+    if (tid != thread.task.tid) interrupt(tid);
+    // LeakSanitizer claims its own process only as that ends.
+    if (!claim->whole_process && !std::exchange(noted_rival_, true))
+      sink_.write(capture::Note{
+          "threads that the program traced itself were not sampled; record as root to see them"});
+  }
+  stopped_rivals_.push_back(thread.task.tid);
+}
+
+void Tracees::resume_rivals() {
+  const auto is_on_its_way = [&](const auto& entry) {
+    return entry.second.leaving && std::ranges::count(stopped_rivals_, entry.first) == 0;
+  };
+  if (stopped_rivals_.empty() || std::ranges::any_of(threads_, is_on_its_way)) return;
+  for (const pid_t tid : std::exchange(stopped_rivals_, {})) {
+    if (const auto found = threads_.find(tid); found != threads_.end()) resume(found->second, 0);
+  }
+}
+
+bool Tracees::let_go_of_repairs() {
+  bool any = false;
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.repair.has_changed_arguments()) continue;
+    if (!std::exchange(thread.leaving, true)) interrupt(tid);
+    any = true;
+  }
+  return any;
+}
+
+// A new task's first stop can come before its creator's report of it.
 Tracees::Thread& Tracees::find_or_adopt(pid_t tid) {
-  const auto [entry, is_new] = threads_.try_emplace(tid);
-  Thread& thread = entry->second;
-  if (!is_new) return thread;
+  if (const auto found = threads_.find(tid); found != threads_.end()) return found->second;
   const std::string status = read_file(formatted("/proc/{}/status", tid)).value_or("");
   const pid_t pid = parse_integer<pid_t>(status_field(status, "Tgid")).value_or(tid);
   const pid_t parent = pid != tid ? pid : parse_integer<pid_t>(status_field(status, "PPid")).value_or(-1);
-  thread.task = {pid, tid};
+  Thread& thread = threads_.try_emplace(tid, capture::Task{pid, tid}).first->second;
+  const auto parents = processes_.find(parent);
+  const bool is_rival = parents != processes_.end() && parents->second.is_rival;
+  process_of(thread).is_rival = is_rival;
+  ++process_of(thread).threads;
   thread.name = read_task_stat(pid, tid).value_or(TaskStat{}).name;
   sink_.write(capture::Fork{now_ns(), thread.task, {parent, parent}});
   sink_.write(capture::Comm{now_ns(), thread.task, thread.name});
@@ -87,84 +194,61 @@ Tracees::Thread& Tracees::find_or_adopt(pid_t tid) {
 
 void Tracees::on_exec(pid_t tid) {
   has_execed_ = true;
-  // A thread that execs takes the id of the main thread, which is gone.
-  unsigned long former = 0;
-  ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &former);
-  if (auto node = threads_.extract(static_cast<pid_t>(former))) {
-    Thread& moved = threads_[tid] = std::move(node.mapped());
-    if (moved.task.tid != tid) sink_.write(capture::Exit{now_ns(), moved.task});
-    moved.task = {tid, tid};
+  // A thread that execs takes the id of the main thread, which is gone, and brings its own CPU time.
+  if (const pid_t former = id_of_event(tid); former != tid) {
+    forget(former);
+    Thread& thread = find_or_adopt(tid);
+    thread.clock = ThreadClock(thread.task);
+    thread.repair = {};
+    thread.clock.update_cpu_time();
+    thread.written_ns = thread.clock.cpu_ns();
   }
   Thread& thread = find_or_adopt(tid);
-  thread.name = read_task_stat(tid, tid).value_or(TaskStat{}).name;
+  thread.name = thread.clock.update_stat().name;
   sink_.write(capture::Comm{now_ns(), thread.task, thread.name, true});
-  spaces_.erase(tid);
+  Process& process = process_of(thread);
+  process.mappings = MappingWatch(tid);
+  process.is_rival = rivals_.is_one(tid);
+  copier_.forget(tid);
 }
 
-void Tracees::on_exit(pid_t tid) {
+void Tracees::on_exit(pid_t tid, const std::function<void()>& reap) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return reap();
+  const capture::Task parent = found->second.task.pid == tid ? creators_[tid] : capture::Task{};
+  found->second.clock.update_cpu_time();
+  forget(tid);
+  reap();
+  // That has woken the parent with SIGCHLD. If another of its threads takes the signal first, only a stop of
+  // our own lets us repair the call that was broken.
+  if (const auto process = processes_.find(parent.pid);
+      process != processes_.end() && process->second.threads > 1 && has(parent.tid))
+    interrupt(parent.tid);
+  resume_rivals();
+}
+
+void Tracees::forget(pid_t tid) {
   auto node = threads_.extract(tid);
   if (!node) return;
   Thread& thread = node.mapped();
-  look_at_cpu_time(thread);
   write_cpu_time(thread, now_ns());
   set_waiting(thread, false, now_ns());
   sink_.write(capture::Exit{now_ns(), thread.task});
-  spaces_.erase(tid);
-}
-
-void Tracees::take_sample(Thread& thread) {
-  const uint64_t ran_ns = look_at_cpu_time(thread);
-  const auto registers = read_stopped_registers(thread.task.tid);
-  const auto stat = read_task_stat(thread.task.pid, thread.task.tid);
-  if (ran_ns < std::min(kLeastRunNs, settings_.period_ns / 4) || !registers || !stat) {
-    thread.unsampled_ns += ran_ns;
-    return;
-  }
-  // The sample also stands for short runs that fell between rounds, but not for a long history of them.
-  const uint64_t earlier_ns = std::min(thread.unsampled_ns, 2 * settings_.period_ns);
-  thread.unsampled_ns -= earlier_ns;
-  refresh_mappings(thread.task, stat->virtual_bytes, registers->value[pc_register(kHostArch)]);
-  const Bytes stack = read_stopped_memory(thread.task.tid, registers->value[sp_register(kHostArch)], stack_);
-  sink_.write(capture::Sample{.time_ns = now_ns(),
-                              .task = thread.task,
-                              .cpu = stat->cpu,
-                              .period = ran_ns + earlier_ns,
-                              .registers = &*registers,
-                              .stack = stack});
-}
-
-// Nothing reports a new mapping, so the list is read again at any sign of one.
-void Tracees::refresh_mappings(capture::Task task, uint64_t virtual_bytes, uint64_t pc) {
-  AddressSpace& space = spaces_[task.pid];
-  const uint64_t now = now_ns();
-  if (space.virtual_bytes == virtual_bytes && space.covers(pc) && now - space.read_ns < kMappingsFreshNs)
-    return;
-  const std::string maps = read_file(formatted("/proc/{}/maps", task.tid)).value_or("");
-  const AddressSpace before = std::exchange(space, {virtual_bytes, now});
-  for (capture::Mapping& mapping : parse_code_mappings(maps)) {
-    const auto& entry =
-        space.code[mapping.start] = {mapping.length, mapping.file_offset, mapping.stamp.inode};
-    if (const auto old = before.code.find(mapping.start); old != before.code.end() && old->second == entry)
-      continue;
-    mapping.time_ns = now;
-    mapping.pid = task.pid;
-    sink_.write(mapping);
-  }
-}
-
-// Returns the time used since the last look.
-uint64_t Tracees::look_at_cpu_time(Thread& thread) {
-  const uint64_t cpu_ns = std::max(read_cpu_time_ns(thread.task.pid, thread.task.tid), thread.cpu_ns);
-  return cpu_ns - std::exchange(thread.cpu_ns, cpu_ns);
+  deadlines_.erase(tid);
+  creators_.erase(tid);
+  if (--process_of(thread).threads != 0) return;
+  processes_.erase(thread.task.pid);
+  copier_.forget(thread.task.pid);
 }
 
 void Tracees::write_cpu_time(Thread& thread, uint64_t time_ns) {
-  const uint64_t used_ns = thread.cpu_ns - std::exchange(thread.written_ns, thread.cpu_ns);
+  const uint64_t cpu_ns = std::max(thread.clock.cpu_ns(), thread.written_ns);
+  const uint64_t used_ns = cpu_ns - std::exchange(thread.written_ns, cpu_ns);
   if (used_ns != 0 && !paused_) sink_.write(capture::CpuTime{time_ns, thread.task, used_ns});
 }
 
 void Tracees::set_waiting(Thread& thread, bool waiting, uint64_t time_ns) {
-  if (settings_.off_cpu && std::exchange(thread.waiting, waiting) != waiting)
+  if (options_.off_cpu && std::exchange(thread.waiting, waiting) != waiting)
     sink_.write(capture::Switch{time_ns, thread.task, waiting});
 }
 
@@ -175,10 +259,9 @@ void Tracees::flush_cpu_time(uint64_t time_ns) {
 void Tracees::set_paused(bool paused, uint64_t time_ns) {
   if (paused == paused_) return;
   for (auto& [tid, thread] : threads_) {
-    look_at_cpu_time(thread);
+    thread.clock.update_cpu_time();
     write_cpu_time(thread, time_ns);
     set_waiting(thread, false, time_ns);
-    thread.unsampled_ns = 0;
   }
   paused_ = paused;
 }

@@ -1,11 +1,19 @@
 #pragma once
 
-#include <map>
+#include <random>
 #include <unordered_map>
 #include <vector>
 
-#include "proc.h"
-#include "scorch/capture/records.h"
+#include "call_repair.h"
+#include "hold/stack_copier.h"
+#include "mapping_watch.h"
+#include "rival_tracers.h"
+#include "scorch/recorder/recorder.h"
+#include "thread_clock.h"
+
+namespace scorch::capture {
+class StateReader;
+}
 
 namespace scorch::recorder {
 
@@ -13,60 +21,79 @@ namespace scorch::recorder {
 // thread may call the methods that stop or resume them.
 class Tracees {
  public:
-  struct Settings {
-    uint64_t period_ns;
-    uint32_t stack_bytes;
-    bool off_cpu;
-  };
-
-  // The sink is borrowed. `command` is seized and has yet to exec.
-  Tracees(pid_t command, Settings settings, capture::RecordSink& sink);
+  // The options and the sink are borrowed. `command` is seized and has yet to exec.
+  Tracees(pid_t command, const RecordOptions& options, capture::RecordSink& sink);
+  ~Tracees();
 
   // Asks each running thread to stop for a sample.
-  void interrupt_running();
+  void interrupt_running(const ThreadClock::Round& round);
+  // Ends the repaired waits whose time is up, and returns when the next is due.
+  uint64_t interrupt_overdue();
   // Handles a ptrace stop, and lets the thread go on.
   void on_stop(pid_t tid, int wait_status);
-  // The thread is a zombie, so /proc still has its final CPU time.
-  void on_exit(pid_t tid);
+  // The thread is a zombie, so /proc still has its final CPU time. `reap` makes it go.
+  void on_exit(pid_t tid, const std::function<void()>& reap);
+
+  bool has(pid_t tid) const { return threads_.contains(tid); }
+  // The rest can be left as they are, but not a thread whose registers we have changed. Returns whether any
+  // such has yet to stop and be let go.
+  bool let_go_of_repairs();
 
   void flush_cpu_time(uint64_t time_ns);
   void set_paused(bool paused, uint64_t time_ns);
 
  private:
   struct Thread {
+    explicit Thread(capture::Task task) : task(task), clock(task) {}
+
     capture::Task task;
     std::string name;
-    uint64_t cpu_ns = 0;        // at the last look
-    uint64_t unsampled_ns = 0;  // used before that look, and given to no sample
+    ThreadClock clock;
+    CallRepair repair;
     uint64_t written_ns = 0;
-    uint32_t looks_asleep = 0;
-    bool interrupted = false;
     bool waiting = false;
+    bool leaving = false;
   };
-  struct AddressSpace {
-    uint64_t virtual_bytes = 0;
-    uint64_t read_ns = 0;
-    std::map<uint64_t, std::tuple<uint64_t, uint64_t, uint64_t>> code;  // start to length, offset and inode
+  struct Process {
+    explicit Process(pid_t pid) : mappings(pid) {}
 
-    bool covers(uint64_t address) const;
+    MappingWatch mappings;
+    size_t threads = 0;
+    bool is_rival = false;
   };
 
   Thread& find_or_adopt(pid_t tid);
+  Process& process_of(const Thread& thread) {
+    return processes_.try_emplace(thread.task.pid, thread.task.pid).first->second;
+  }
   void on_exec(pid_t tid);
-  void take_sample(Thread& thread);
-  void refresh_mappings(capture::Task task, uint64_t virtual_bytes, uint64_t pc);
-  uint64_t look_at_cpu_time(Thread& thread);
+  void forget(pid_t tid);
+  std::optional<capture::Sample> read_sample(Thread& thread, const user_regs_struct& native);
+  void resume(Thread& thread, int signal);
+  void yield_to_rival(Thread& thread, const CallEntry& call);
+  void resume_rivals();
   void write_cpu_time(Thread& thread, uint64_t time_ns);
   void set_waiting(Thread& thread, bool waiting, uint64_t time_ns);
 
-  const Settings settings_;
+  const RecordOptions& options_;
   capture::RecordSink& sink_;
   bool has_execed_ = false;
   bool paused_ = true;
-  uint64_t rounds_ = 0;
   std::unordered_map<pid_t, Thread> threads_;
-  std::unordered_map<pid_t, AddressSpace> spaces_;
-  std::vector<std::byte> stack_;
+  std::unordered_map<pid_t, Process> processes_;
+  std::unordered_map<pid_t, capture::Task> creators_;
+  std::map<pid_t, uint64_t> deadlines_;
+  size_t long_sleepers_ = 0;
+  std::minstd_rand random_{std::random_device{}()};
+
+  RivalTracers rivals_;
+  std::vector<pid_t> stopped_rivals_;  // until every thread that is leaving has left
+  bool noted_rival_ = false;
+
+  StackCopier copier_;
+  std::unique_ptr<capture::StateReader> state_reader_;
+  Registers registers_;
+  WholeStack stack_;
 };
 
 }  // namespace scorch::recorder

@@ -1,0 +1,120 @@
+#include "stack_copier.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+
+#include <algorithm>
+
+#include "scorch/base/clock.h"
+#include "scorch/base/files.h"
+#include "scorch/base/format.h"
+#include "scorch/base/text.h"
+#include "scorch/base/unique_fd.h"
+
+namespace scorch::recorder {
+namespace {
+
+#if defined(__x86_64__)
+constexpr size_t kSavedStackPointer = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]);
+#else
+constexpr size_t kSavedStackPointer = offsetof(ucontext_t, uc_mcontext.sp);
+#endif
+constexpr uint64_t kLargestSignalFrame = 32 << 10;
+constexpr size_t kLargestHandlerStack = 64 << 10;
+constexpr uint64_t kLargestGuard = 1 << 20;
+constexpr size_t kMostLayouts = 256;
+
+}  // namespace
+
+Bytes read_thread_memory(pid_t tid, uint64_t address, std::span<std::byte> buffer) {
+  const iovec local{buffer.data(), buffer.size()};
+  const iovec remote{reinterpret_cast<void*>(address), buffer.size()};
+  ssize_t got = ::process_vm_readv(tid, &local, 1, &remote, 1, 0);
+  // Some container filters allow ptrace and refuse that call.
+  if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+    const UniqueFd memory{::open(formatted("/proc/{}/mem", tid).c_str(), O_RDONLY | O_CLOEXEC)};
+    if (memory) got = ::pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address));
+  }
+  return buffer.first(got > 0 ? static_cast<size_t>(got) : 0);
+}
+
+void WholeStack::give_to(capture::Sample& sample) const {
+  sample.stack = inner.bytes();
+  sample.outer_stack_address = outer.address;
+  sample.outer_stack = outer.bytes();
+}
+
+// The kernel puts a context at the top of the signal stack, which gives the bounds of that very stack.
+uint64_t interrupted_stack_pointer(uint64_t address, Bytes stack) {
+  const auto word = [&](size_t offset) {
+    uint64_t value = 0;
+    std::memcpy(&value, stack.data() + offset, sizeof value);
+    return value;
+  };
+  const size_t size = std::min(stack.size(), kLargestHandlerStack);
+  for (size_t at = -address % 16; at + kSavedStackPointer + sizeof(uint64_t) <= size; at += 16) {
+    const uint64_t base = word(at + offsetof(ucontext_t, uc_stack.ss_sp));
+    const uint64_t length = word(at + offsetof(ucontext_t, uc_stack.ss_size));
+    if (base + length - (address + at) > kLargestSignalFrame || base == 0 || base > address) continue;
+    const uint64_t saved = word(at + kSavedStackPointer);
+    if (word(at + offsetof(ucontext_t, uc_link)) == 0 && saved - base >= length && saved != 0) return saved;
+  }
+  return 0;
+}
+
+bool StackCopier::copy(capture::Task task, uint64_t stack_pointer, uint64_t unbounded_bytes,
+                       WholeStack& into) {
+  const auto copy_from = [&](uint64_t address, StackCopy& copy) {
+    const size_t size = std::min(bytes_above(task, address, unbounded_bytes), kMostBytes);
+    if (copy.buffer.size() < size) copy.buffer.resize(size);
+    copy.address = address;
+    copy.size = read_thread_memory(task.tid, copy.address, std::span{copy.buffer}.first(size)).size();
+  };
+  copy_from(stack_pointer, into.inner);
+  into.outer.size = into.outer.address = 0;
+  if (const uint64_t interrupted = interrupted_stack_pointer(stack_pointer, into.inner.bytes()))
+    copy_from(interrupted, into.outer);
+  return into.inner.size != 0;
+}
+
+uint64_t StackCopier::bytes_above(capture::Task task, uint64_t address, uint64_t unbounded_bytes) {
+  if (layouts_.size() > kMostLayouts) layouts_.clear();
+  Layout& layout = layouts_[task.pid];
+  const auto find = [&]() -> const Region* {
+    const auto region = std::ranges::upper_bound(layout.regions, address, {}, &Region::end);
+    return region != layout.regions.end() && region->start <= address ? &*region : nullptr;
+  };
+  if (now_ns() > layout.fresh_until_ns || find() == nullptr) layout = read_layout(task);
+  const Region* region = find();
+  if (region == nullptr) return unbounded_bytes;
+  return region->is_stack ? region->end - address : std::min(region->end - address, unbounded_bytes);
+}
+
+StackCopier::Layout StackCopier::read_layout(capture::Task task) {
+  const uint64_t start_ns = now_ns();
+  const std::string maps = read_file(formatted("/proc/{}/maps", task.tid)).value_or("");
+  Layout layout;
+  uint64_t previous_end = 0;
+  bool after_guard = false;
+  for (const std::string_view line : split(maps, '\n')) {
+    const size_t dash = line.find('-');
+    const size_t space = line.find(' ');
+    if (dash > space || space == std::string_view::npos) continue;
+    const uint64_t start = parse_integer<uint64_t>(line.substr(0, dash), 16).value_or(0);
+    const uint64_t end = parse_integer<uint64_t>(line.substr(dash + 1, space - dash - 1), 16).value_or(0);
+    const std::string_view access = line.substr(space + 1);
+    // The main thread's stack grows down into the gap.
+    if (line.ends_with(" [stack]"))
+      layout.regions.push_back({previous_end, end, true});
+    else if (access.starts_with("rw"))
+      layout.regions.push_back({start, end, after_guard && start == previous_end});
+    after_guard = access.starts_with("---") && end - start <= kLargestGuard;
+    previous_end = end;
+  }
+  // Reading it takes at most a thousandth of the time.
+  layout.fresh_until_ns = now_ns() + 1000 * (now_ns() - start_ns);
+  return layout;
+}
+
+}  // namespace scorch::recorder

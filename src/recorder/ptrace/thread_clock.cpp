@@ -1,0 +1,49 @@
+#include "thread_clock.h"
+
+#include "scorch/base/clock.h"
+
+namespace scorch::recorder {
+
+// Without schedstat, every runnable thread is taken to be running.
+SchedulerCounts ThreadClock::read_counts() {
+  const auto counts = parse_scheduler_counts(schedule_file_.read());
+  return counts && counts->turns != 0 ? *counts : SchedulerCounts{read_cpu_time_ns(task_.pid, task_.tid)};
+}
+
+const TaskStat& ThreadClock::update_stat() {
+  return stat_ = parse_task_stat(stat_file_.read()).value_or(TaskStat{.state = 'X'});
+}
+
+bool ThreadClock::look(const Round& round) {
+  if (awaited_) {
+    later_rounds_ns_ += round.weight_ns;
+    return false;
+  }
+  const SchedulerCounts counts = read_counts();
+  if (is_asleep() && counts.turns != 0 && counts.turns == counts_.turns) return false;
+  update_stat();
+  counts_ = counts;
+  const bool is_runnable = stat_.state == 'R';
+  asleep_since_ns_ = is_runnable || stat_.state == 't' || stat_.is_dead() ? 0 : now_ns();
+  if (is_runnable) awaited_ = round;
+  return is_runnable;
+}
+
+uint64_t ThreadClock::on_stop() {
+  const auto round = std::exchange(awaited_, std::nullopt);
+  if (!round) return 0;
+  const SchedulerCounts before = std::exchange(counts_, read_counts());
+  // One that had to be given a CPU in order to stop was waiting for it, unless we had just taken it.
+  const bool was_running =
+      counts_.turns == before.turns ||
+      (stat_.cpu == round->cpu && counts_.delay_ns - before.delay_ns <= now_ns() - round->start_ns);
+  // It may have been in a long system call that nothing interrupts.
+  const uint64_t in_call_ns = std::min(std::exchange(later_rounds_ns_, 0), counts_.cpu_ns - before.cpu_ns);
+  return (was_running ? round->weight_ns : 0) + (2 * in_call_ns >= round->weight_ns ? in_call_ns : 0);
+}
+
+uint64_t ThreadClock::wait_began_ns() {
+  return is_asleep() && read_counts().turns == counts_.turns + 1 ? asleep_since_ns_ : now_ns();
+}
+
+}  // namespace scorch::recorder
