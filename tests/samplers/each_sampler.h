@@ -21,5 +21,6 @@ class EachSampler : public StackTest, public testing::WithParamInterface<std::st
 
 }  // namespace scorch::test
 
-#define FOR_SAMPLERS(suite, ...) \
-  INSTANTIATE_TEST_SUITE_P(With, suite, testing::Values(__VA_ARGS__), [](const auto& info) { return info.param; })
+#define FOR_SAMPLERS(suite, ...)                                      \
+  INSTANTIATE_TEST_SUITE_P(With, suite, testing::Values(__VA_ARGS__), \
+                           [](const auto& info) { return info.param; })

@@ -8,7 +8,8 @@ namespace {
 class Results : public EachSampler {
  protected:
   void expect_unbroken(const std::string& kind) {
-    if (GetParam() == "ptrace" && kHostArch != Arch::X86_64) GTEST_SKIP() << "calls are repaired only on x86-64";
+    if (GetParam() == "ptrace" && kHostArch != Arch::X86_64)
+      GTEST_SKIP() << "calls are repaired only on x86-64";
     const Result result = box.run(record_command() + "-F 4000 ./calls " + kind, user());
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_THAT(result.out, testing::StartsWith(kind + "\n"));
@@ -26,7 +27,8 @@ TEST_P(Results, AHandledSignalStillBreaksACall) { expect_unbroken("handlers"); }
 TEST_P(Results, LeakSanitizerGivesItsOwnVerdict) {
   box.write("leak.c", R"(#include <stdlib.h>
     int main(int argc, char** argv) { for (int i = 1; i < argc; ++i) argv[i] = malloc(99), argv[i] = 0; })");
-  if (box.run("cc -fsanitize=address leak.c -o leak && ./leak").status != 0) GTEST_SKIP() << "no AddressSanitizer";
+  if (box.run("cc -fsanitize=address leak.c -o leak && ./leak").status != 0)
+    GTEST_SKIP() << "no AddressSanitizer";
   const std::string command = "unset ASAN_OPTIONS LSAN_OPTIONS; " + record_command();
   const Result clean = box.run(command + "./leak", user());
   EXPECT_EQ(clean.status, 0) << clean.err;
@@ -47,7 +49,8 @@ TEST_P(Results, AProgramCanTraceItsChild) {
       kill(child, SIGKILL);
       return status != 0;
     })");
-  if (box.run("cc tracer.c -o tracer && ./tracer").status != 0) GTEST_SKIP() << "cannot build or run a tracer";
+  if (box.run("cc tracer.c -o tracer && ./tracer").status != 0)
+    GTEST_SKIP() << "cannot build or run a tracer";
   const Result result = box.run(record_command() + "./tracer", user());
   EXPECT_EQ(result.status, 0) << result.err;
   EXPECT_THAT(result.err, testing::HasSubstr("traced itself"));

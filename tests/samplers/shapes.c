@@ -19,7 +19,7 @@ static long read_ns(clockid_t clock) {
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-#define SPIN_UNTIL(end_ns)                                          \
+#define SPIN_UNTIL(end_ns)                                         \
   for (const long end = (end_ns); read_ns(CLOCK_MONOTONIC) < end;) \
     for (int i = 0; i < 200; ++i) STAY()
 #define WORK(rounds) \
@@ -44,7 +44,8 @@ static void timer_loop(long period_ns, long cpu_ms) {
     later_on(rounds);
     later_on(rounds);
     next_ns += period_ns;
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){next_ns / 1000000000, next_ns % 1000000000}, NULL);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                    &(struct timespec){next_ns / 1000000000, next_ns % 1000000000}, NULL);
   }
 }
 
@@ -53,7 +54,8 @@ FRAME void next_three_tenths(long end_ns) { SPIN_UNTIL(end_ns); }
 FRAME void last_six_tenths(long end_ns) { SPIN_UNTIL(end_ns); }
 
 static void busy_loop(long period_ns, long cpu_ms) {
-  for (long at = read_ns(CLOCK_MONOTONIC); read_ns(CLOCK_THREAD_CPUTIME_ID) < cpu_ms * 1000000; at += period_ns) {
+  for (long at = read_ns(CLOCK_MONOTONIC); read_ns(CLOCK_THREAD_CPUTIME_ID) < cpu_ms * 1000000;
+       at += period_ns) {
     first_tenth(at + period_ns / 10);
     next_three_tenths(at + period_ns * 4 / 10);
     last_six_tenths(at + period_ns);
@@ -106,8 +108,8 @@ FRAME void deep_frames(int left) {
   STAY();
 }
 
-#define TAKE_TURN(own_leaf)                      \
-  leaf = own_leaf;                               \
+#define TAKE_TURN(own_leaf)                     \
+  leaf = own_leaf;                              \
   is_sparse ? sparse_frame() : deep_frames(30); \
   STAY()
 FRAME void caller_a(void) { TAKE_TURN(leaf_a); }
@@ -137,6 +139,7 @@ int main(int argc, char** argv) {
   is_sparse = !strcmp(argv[1], "sparse");
   if (is_sparse || !strcmp(argv[1], "deep")) take_turns(NULL);
   pthread_t thread;
-  if (!strcmp(argv[1], "deep-thread") && pthread_create(&thread, NULL, take_turns, NULL) == 0) pthread_join(thread, NULL);
+  if (!strcmp(argv[1], "deep-thread") && pthread_create(&thread, NULL, take_turns, NULL) == 0)
+    pthread_join(thread, NULL);
   return 0;
 }

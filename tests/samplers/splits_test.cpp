@@ -24,7 +24,8 @@ TEST_P(Splits, ALoopInStepWithTheRateIsSplitRightly) {
 
 TEST_P(Splits, ALibraryThatTakesAnothersPlaceHasItsOwnNames) {
   const Stacks stacks = record("./shapes plugins 0 600");
-  EXPECT_EQ(stacks.share("...;use_apple;...;melon;...") + stacks.share("...;use_melon;...;apple;..."), 0) << stacks;
+  EXPECT_EQ(stacks.share("...;use_apple;...;melon;...") + stacks.share("...;use_melon;...;apple;..."), 0)
+      << stacks;
   EXPECT_SHARE(stacks, "...;use_apple;...;apple;...", 0.3);
   EXPECT_SHARE(stacks, "...;use_melon;...;melon;...", 0.3);
 }

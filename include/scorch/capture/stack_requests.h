@@ -27,6 +27,7 @@ class StackRequests {
     uint64_t stack_bytes = 0;  // how far to read a stack whose end is not known; 0 if copies have sufficed
     bool runtime_state = false;
 
+    bool operator==(const Request&) const = default;
     explicit operator bool() const { return stack_bytes != 0 || runtime_state; }
   };
 

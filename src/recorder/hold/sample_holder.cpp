@@ -5,13 +5,26 @@
 #include "scorch/base/clock.h"
 
 namespace scorch::recorder {
+namespace {
 
-SampleHolder::SampleHolder(capture::StackRequests& requests, EventRings& rings, capture::RecordSink& next,
-                           bool can_use_ptrace)
+bool is_held(const Source& source) {
+  return source.ring == RingKind::Steady && source.role == capture::EventRole::Samples;
+}
+
+}  // namespace
+
+SampleHolder::SampleHolder(capture::StackRequests& requests, EventRings& rings, const ClockDither& dither,
+                           capture::RecordSink& next, bool can_use_ptrace)
     : rings_(rings),
       next_(next),
       can_use_ptrace_(can_use_ptrace),
-      settings_{requests, [](uint64_t) { return true; }, [this] { drainer_->wake(); }} {
+      settings_{requests,
+                [&rings, &dither](uint64_t time_ns) {
+                  return std::ranges::any_of(rings.plan().sources, [&](const Source& source) {
+                    return is_held(source) && dither.keeps(source.event, time_ns);
+                  });
+                },
+                [this] { drainer_->wake(); }} {
   for (const Ring& ring : rings.rings()) {
     if (ring.kind == RingKind::Steady) cpus_[ring.cpu].ring = &ring;
   }
@@ -32,7 +45,7 @@ void SampleHolder::stop() {
 
 void SampleHolder::set_holding(bool holding) {
   if (std::exchange(holding_, holding) == holding) return;
-  const auto source = std::ranges::find(rings_.plan().sources, RingKind::Steady, &Source::ring);
+  const auto source = std::ranges::find_if(rings_.plan().sources, is_held);
   for (auto& [number, cpu] : cpus_) {
     if (!cpu.holder) {
       const Bytes mapped = cpu.ring->region.bytes();
@@ -57,12 +70,13 @@ void SampleHolder::write(const capture::Record& record) {
     return next_.write(record);
   capture::Sample completed = *sample;
   complete(completed, cpu->second);
+  if ((held_ + moved_ + unreadable_) > 1000) write_note();
   next_.write(completed);
 }
 
 void SampleHolder::complete(capture::Sample& sample, Cpu& cpu) {
   const auto is_steady = [&](const Source& source) {
-    return source.ring == RingKind::Steady && source.event == sample.event;
+    return is_held(source) && source.event == sample.event;
   };
   if (std::ranges::none_of(rings_.plan().sources, is_steady)) return;
   if (!cpu.holder->take(sample, reading_)) {

@@ -4,6 +4,7 @@
 
 #include "cpu_holder.h"
 #include "drainer.h"
+#include "perf/clock_dither.h"
 #include "rings/event_rings.h"
 
 namespace scorch::recorder {
@@ -12,9 +13,9 @@ namespace scorch::recorder {
 // read while the thread is held at the sampled instruction. It does nothing until some process does.
 class SampleHolder final : public capture::RecordSink {
  public:
-  // Borrows all three. `can_use_ptrace` says whether that sampler is a remedy.
-  SampleHolder(capture::StackRequests& requests, EventRings& rings, capture::RecordSink& next,
-               bool can_use_ptrace);
+  // Borrows the first four. `can_use_ptrace` says whether that sampler is a remedy.
+  SampleHolder(capture::StackRequests& requests, EventRings& rings, const ClockDither& dither,
+               capture::RecordSink& next, bool can_use_ptrace);
   ~SampleHolder() override { stop(); }
 
   // The drainer is borrowed until stop().

@@ -1,6 +1,7 @@
 #include "clock_dither.h"
 #include "cpu_time_reader.h"
 #include "drainer.h"
+#include "hold/sample_holder.h"
 #include "rings/event_rings.h"
 #include "scorch/base/clock.h"
 #include "scorch/counters/usage.h"
@@ -21,6 +22,10 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
         rings_(std::in_place, options_, command_, std::move(plan)),
         summary_(rings_->plan().summary) {}
 
+  ~PerfSampler() override {
+    if (holder_) holder_->stop();
+  }
+
   const SamplingSummary& summary() const override { return summary_; }
 
   void start(capture::RecordSink& sink, Urgency urgency, std::vector<RecordSource*> others) override {
@@ -39,7 +44,11 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
       write_cpu_total(now_ns(), 0);
       if (cpu_times_) cpu_times_->start_with({command_, command_});
     }
-    drainer_.emplace(others, static_cast<RecordSink&>(*this), std::move(urgency));
+    RecordSink* first = this;
+    if (options_.stack_requests != nullptr)
+      first = &holder_.emplace(*options_.stack_requests, *rings_, dither_, *first, command_ != 0);
+    drainer_.emplace(others, *first, std::move(urgency));
+    if (holder_) holder_->start(*drainer_);
     set_paused(options_.starts_paused());
   }
 
@@ -74,7 +83,9 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     const uint64_t stopped_ns = now_ns();
     running_ns_ = rings_->events().running_ns();
     drainer_->drain_then([this](uint64_t) { rings_->write_last_losses(*tracker_); });
+    if (holder_) holder_->stop();
     drainer_.reset();
+    if (holder_) holder_->write_note();
     rings_.reset();
     return stopped_ns;
   }
@@ -139,6 +150,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   uint64_t running_ns_ = 0;          // the events' own count, when it was last taken
   std::optional<CpuTimeReader> cpu_times_;
   std::optional<TaskTracker> tracker_;  // changes only while the drainer is held off, or on its thread
+  std::optional<SampleHolder> holder_;
   std::optional<Drainer> drainer_;
 };
 

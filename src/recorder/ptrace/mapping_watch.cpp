@@ -22,7 +22,7 @@ bool MappingWatch::covers(uint64_t address) const {
 bool MappingWatch::may_have_loaded_library() {
   const auto reads = parse_integer<uint64_t>(status_field(io_.read(), "syscr"));
   if (reads && std::exchange(reads_, *reads) == *reads) return false;
-  const uint64_t faults = parse_task_stat(stat_.read()).value_or(TaskStat{}).faults;
+  const uint64_t faults = parse_task_stat(stat_.read()).value_or(TaskStat{}).own.page_faults;
   return std::exchange(faults_, faults) != faults;
 }
 
