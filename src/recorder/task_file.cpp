@@ -30,7 +30,7 @@ TaskFile::~TaskFile() {
 }
 
 std::string_view TaskFile::read() {
-  thread_local std::array<char, 1024> text;
+  thread_local std::array<char, 4096> text;
   UniqueFd opened{fd_ ? -1 : ::open(path_.c_str(), O_RDONLY | O_CLOEXEC)};
   const ssize_t size = ::pread(fd_ ? fd_.get() : opened.get(), text.data(), text.size(), 0);
   if (size <= 0) {

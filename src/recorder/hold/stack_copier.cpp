@@ -1,7 +1,6 @@
 #include "stack_copier.h"
 
 #include <fcntl.h>
-#include <sys/uio.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
+#include "scorch/base/process_memory.h"
 #include "scorch/base/text.h"
 #include "scorch/base/unique_fd.h"
 
@@ -28,11 +28,9 @@ constexpr size_t kMostLayouts = 256;
 }  // namespace
 
 Bytes read_thread_memory(pid_t tid, uint64_t address, std::span<std::byte> buffer) {
-  const iovec local{buffer.data(), buffer.size()};
-  const iovec remote{reinterpret_cast<void*>(address), buffer.size()};
-  ssize_t got = ::process_vm_readv(tid, &local, 1, &remote, 1, 0);
+  auto got = static_cast<ssize_t>(read_process_memory(tid, address, buffer));
   // Some container filters allow ptrace and refuse that call.
-  if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+  if (got == 0 && (errno == EPERM || errno == ENOSYS)) {
     const UniqueFd memory{::open(formatted("/proc/{}/mem", tid).c_str(), O_RDONLY | O_CLOEXEC)};
     if (memory) got = ::pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address));
   }

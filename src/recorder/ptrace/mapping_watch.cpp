@@ -18,12 +18,15 @@ bool MappingWatch::covers(uint64_t address) const {
 }
 
 // One library can take the very place of another. Loading it always takes a read and a page fault, though.
-// A sample in the midst of that finds the size changed, and so does the next.
+// A sample may come in the midst of that, so each read is good for two looks.
 bool MappingWatch::may_have_loaded_library() {
   const auto reads = parse_integer<uint64_t>(status_field(io_.read(), "syscr"));
-  if (reads && std::exchange(reads_, *reads) == *reads) return false;
+  if (!reads || std::exchange(reads_, *reads) != *reads) looks_owed_ = 2;
+  if (looks_owed_ == 0) return false;
   const uint64_t faults = parse_task_stat(stat_.read()).value_or(TaskStat{}).own.page_faults;
-  return std::exchange(faults_, faults) != faults;
+  if (std::exchange(faults_, faults) == faults) return false;
+  --looks_owed_;
+  return true;
 }
 
 void MappingWatch::refresh(capture::Task task, uint64_t virtual_bytes, uint64_t pc,

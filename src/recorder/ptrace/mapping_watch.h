@@ -21,6 +21,7 @@ class MappingWatch {
   TaskFile io_;
   TaskFile stat_;
   uint64_t reads_ = 0;
+  int looks_owed_ = 0;
   uint64_t faults_ = 0;
   uint64_t virtual_bytes_ = 0;
   uint64_t read_ns_ = 0;

@@ -1,6 +1,8 @@
 #include "thread_clock.h"
 
 #include "scorch/base/clock.h"
+#include "scorch/base/proc_status.h"
+#include "scorch/base/text.h"
 
 namespace scorch::recorder {
 
@@ -12,6 +14,12 @@ SchedulerCounts ThreadClock::read_counts() {
 
 const TaskStat& ThreadClock::update_stat() {
   return stat_ = parse_task_stat(stat_file_.read()).value_or(TaskStat{.state = 'X'});
+}
+
+// Timers are grouped, so ours often wakes a sleeping thread on our CPU, which then only seems to have run.
+bool ThreadClock::has_been_preempted() {
+  const auto count = parse_integer<uint64_t>(status_field(status_file_.read(), "nonvoluntary_ctxt_switches"));
+  return !count || std::exchange(preemptions_, *count) != *count;
 }
 
 bool ThreadClock::look(const Round& round) {
@@ -26,6 +34,7 @@ bool ThreadClock::look(const Round& round) {
   const bool is_runnable = stat_.state == 'R';
   asleep_since_ns_ = is_runnable || stat_.state == 't' || stat_.is_dead() ? 0 : now_ns();
   if (is_runnable) awaited_ = round;
+  may_have_given_way_ = is_runnable && stat_.cpu == round.cpu && has_been_preempted();
   return is_runnable;
 }
 
@@ -36,7 +45,7 @@ uint64_t ThreadClock::on_stop() {
   // One that had to be given a CPU in order to stop was waiting for it, unless we had just taken it.
   const bool was_running =
       counts_.turns == before.turns ||
-      (stat_.cpu == round->cpu && counts_.delay_ns - before.delay_ns <= now_ns() - round->start_ns);
+      (may_have_given_way_ && counts_.delay_ns - before.delay_ns <= now_ns() - round->start_ns);
   // It may have been in a long system call that nothing interrupts.
   const uint64_t in_call_ns = std::min(std::exchange(later_rounds_ns_, 0), counts_.cpu_ns - before.cpu_ns);
   return (was_running ? round->weight_ns : 0) + (2 * in_call_ns >= round->weight_ns ? in_call_ns : 0);

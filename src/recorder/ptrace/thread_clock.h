@@ -17,7 +17,10 @@ class ThreadClock {
   };
 
   explicit ThreadClock(capture::Task task)
-      : stat_file_(task, "stat"), schedule_file_(task, "schedstat"), task_(task) {}
+      : stat_file_(task, "stat"),
+        schedule_file_(task, "schedstat"),
+        status_file_(task, "status"),
+        task_(task) {}
 
   // True if the thread should now be interrupted.
   bool look(const Round& round);
@@ -38,12 +41,16 @@ class ThreadClock {
 
  private:
   SchedulerCounts read_counts();
+  bool has_been_preempted();
 
   TaskFile stat_file_;
   TaskFile schedule_file_;
+  TaskFile status_file_;
   capture::Task task_;
   TaskStat stat_;
   SchedulerCounts counts_;
+  uint64_t preemptions_ = 0;
+  bool may_have_given_way_ = false;  // to the tracer, in the awaited round
   uint64_t asleep_since_ns_ = 0;
   std::optional<Round> awaited_;  // the one in which it was interrupted
   uint64_t later_rounds_ns_ = 0;  // the weight of those since

@@ -143,6 +143,7 @@ void Tracees::resume(Thread& thread, int signal) {
 void Tracees::yield_to_rival(Thread& thread, const CallEntry& call) {
   const auto claim = claim_of(thread.task, call);
   if (!claim) return resume(thread, 0);
+  if (creators_.contains(claim->id)) find_or_adopt(claim->id);  // it may be too new to have stopped
   for (auto& [tid, other] : threads_) {
     if ((claim->whole_process ? other.task.pid : tid) != claim->id) continue;
     other.leaving = !read_task_stat(other.task.pid, tid).value_or(TaskStat{.state = 'X'}).is_dead();
