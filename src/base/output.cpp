@@ -17,7 +17,38 @@ bool is_trusted_symlink(const struct stat& status) {
   return S_ISLNK(status.st_mode) && (status.st_uid == ::geteuid() || status.st_uid == 0);
 }
 
+// In a folder such as /tmp, anyone could have put a file in the way in order to be given its successor.
+bool may_inherit_from(uid_t owner, const std::string& path) {
+  const char* sudo_user = std::getenv("SUDO_UID");
+  struct stat folder {};
+  return owner == ::geteuid() || (sudo_user != nullptr && std::to_string(owner) == sudo_user) ||
+         (::stat(folder_of(path).c_str(), &folder) == 0 && (folder.st_mode & S_ISVTX) == 0);
+}
+
+// At no moment is it open to anyone that `like` shuts out.
+UniqueFd create_like(const std::string& path, const std::optional<FileAccess>& like) {
+  const auto create = [&](mode_t mode) {
+    return UniqueFd{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+  };
+  if (!like) return create(0666);
+  const mode_t mode = like->mode & 0666;
+  if (!may_inherit_from(like->owner, path)) return create(mode | 0600);
+  UniqueFd file = create(0600);
+  if (!file) return file;
+  const bool has_group = ::fchown(file.get(), like->owner, like->group) == 0 ||
+                         ::fchown(file.get(), static_cast<uid_t>(-1), like->group) == 0;
+  // Another group gets what everyone had.
+  ::fchmod(file.get(), has_group ? mode : (mode & 0606) | (mode & 0006) << 3);
+  return file;
+}
+
 }  // namespace
+
+std::optional<FileAccess> access_of(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileAccess{status.st_uid, status.st_gid, status.st_mode};
+}
 
 std::string follow_trusted_symlinks(std::string path) {
   constexpr int kMaxLinks = 40;
@@ -30,7 +61,9 @@ std::string follow_trusted_symlinks(std::string path) {
   return path;
 }
 
-Output::Output(const std::string& path, mode_t mode) : name_(path) {
+Output Output::to_path(const std::string& path) { return {path, access_of(follow_trusted_symlinks(path))}; }
+
+Output::Output(const std::string& path, const std::optional<FileAccess>& like) : name_(path) {
   if (path == "-") {
     fd_ = STDOUT_FILENO;
     name_ = "standard output";
@@ -45,7 +78,7 @@ Output::Output(const std::string& path, mode_t mode) : name_(path) {
     owned_.reset(::open(target_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
   } else {
     const std::string temporary = temporary_name_for(target_);
-    owned_.reset(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    owned_ = create_like(temporary, like);
     if (owned_) temporary_ = temporary;
   }
   if (!owned_) fail("cannot write {}: {}\nchoose another path with -o", path, errno_text(errno));

@@ -4,25 +4,17 @@
 #include "scorch/base/same_file.h"
 #include "scorch/base/text.h"
 #include "scorch/load/load.h"
+#include "scorch/pipeline/replacing.h"
 
 namespace scorch::cli {
 namespace {
 
-void refuse_destroying(const std::vector<std::string>& inputs, const std::string& output,
-                       bool may_replace_profile) {
+void refuse_destroying_input(const std::vector<std::string>& inputs, const std::string& output) {
   for (const std::string& input : inputs) {
     if (is_same_file(input, output)) {
       throw UsageError(formatted(
           "{} is the input, and writing there would destroy it\nchoose another name with -o", output));
     }
-  }
-  // Opening a named pipe to look would wake its other end.
-  struct stat status {};
-  if (::stat(output.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  const std::optional<InputKind> there = binary_file_kind(output);
-  if (there && !(may_replace_profile && there == InputKind::Profile)) {
-    throw UsageError(
-        formatted("writing {} would destroy the recording in it\nchoose another name, or remove it", output));
   }
 }
 
@@ -31,11 +23,14 @@ void refuse_destroying(const std::vector<std::string>& inputs, const std::string
 void check_profile_output(const std::vector<std::string>& inputs, const std::string& output) {
   if (output == "-" && ::isatty(STDOUT_FILENO) != 0)
     throw UsageError("a profile is binary, so it is not written to a terminal\nname a file with -o");
-  refuse_destroying(inputs, output, /*may_replace_profile=*/true);
+  refuse_destroying_input(inputs, output);
+  pipeline::check_replaceable_by_recording(output);
+  if (binary_file_kind(output) != InputKind::Profile) pipeline::check_replaceable_by_text(output);
 }
 
 void check_export_output(const std::vector<std::string>& inputs, const std::string& output) {
-  refuse_destroying(inputs, output, /*may_replace_profile=*/false);
+  refuse_destroying_input(inputs, output);
+  pipeline::check_replaceable_by_text(output);
 }
 
 void check_picture_output(const std::vector<std::string>& inputs, const std::string& output) {

@@ -119,6 +119,7 @@ class Record final : public Command {
     Loaded loaded = file.finish([this](const std::string& path) {
       return quiet_ ? load_profile(path, {resolve_}) : load_showing_progress(path, resolve_);
     });
+    output_ = file.name();
     if (flame_) draw(loaded.profile);
     if (!quiet_) summarise(std::move(loaded.profile));
   }

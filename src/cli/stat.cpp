@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "command.h"
+#include "output_checks.h"
 #include "scorch/base/paths.h"
+#include "scorch/base/secrets.h"
 #include "scorch/base/text.h"
 #include "scorch/metrics/stat_session.h"
 #include "scorch/perf/targets.h"
@@ -110,12 +112,13 @@ class StatCommand : public Command {
     if (pids_) return formatted("process id '{}'", *pids_);
     if (tids_) return formatted("thread id '{}'", *tids_);
     if (!target_.from_exec) return cpus_ ? formatted("'CPU(s) {}'", *cpus_) : "'system wide'";
-    return formatted("'{}'", absl::StrJoin(program, " "));
+    return formatted("'{}'", absl::StrJoin(without_secrets(program), " "));
   }
 
   // Intervals must reach the file as they pass, so they cannot wait for a rename.
   Output open_output(UniqueFd& stream) const {
     if (!output_) return {STDERR_FILENO, "standard error"};
+    check_export_output({}, *output_);
     if (output_ == "-" || (!append_ && !interval_ms_)) return Output::to_path(*output_);
     const std::string path = follow_trusted_symlinks(*output_);
     const int flags = names_a_descriptor(path) ? 0 : O_NOFOLLOW | (append_ ? 0 : O_TRUNC);

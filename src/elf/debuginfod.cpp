@@ -8,8 +8,16 @@
 #include "scorch/base/error.h"
 #include "scorch/base/unique_fd.h"
 #include "scorch/elf/debug_files.h"
+#include "scorch/elf/downloads.h"
 
 namespace scorch::elf {
+namespace {
+
+std::atomic<bool> downloads_cancelled{false};
+
+}  // namespace
+
+void cancel_downloads() { downloads_cancelled = true; }
 
 #if SCORCH_STATIC
 
@@ -56,13 +64,17 @@ std::optional<std::string> fetch_from_debuginfod(Bytes build_id, Download what) 
   if (!client) fail("the debuginfod client did not start");
   // One silent server must not cost its timeout once for every module.
   static std::atomic<bool> timed_out{false};
-  if (timed_out) fail("the debuginfod server did not answer");
+  const auto check_patience = [] {
+    if (downloads_cancelled) fail("fetching from debuginfod was interrupted");
+    if (timed_out) fail("the debuginfod server did not answer");
+  };
+  check_patience();
   Transfer transfer;
   CLIENT(debuginfod_set_user_data)(client.get(), &transfer);
   CLIENT(debuginfod_set_progressfn)
   (client.get(), [](debuginfod_client* self, long received, long total) {
     if (cancel_if_stalled(self, received, total) != 0) timed_out = true;
-    return timed_out ? 1 : 0;
+    return timed_out || downloads_cancelled ? 1 : 0;
   });
   char* path = nullptr;
   const auto find =
@@ -70,7 +82,7 @@ std::optional<std::string> fetch_from_debuginfod(Bytes build_id, Download what) 
   const UniqueFd file{find(client.get(), reinterpret_cast<const unsigned char*>(build_id.data()),
                            static_cast<int>(build_id.size()), &path)};
   const std::unique_ptr<char, decltype(&std::free)> owned_path{path, std::free};
-  if (timed_out) fail("the debuginfod server did not answer");
+  check_patience();
   return file ? std::optional<std::string>(path) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 
 #include "perf_records.h"
 #include "scorch/base/byte_cursor.h"
+#include "scorch/base/secrets.h"
 #include "scorch/perf/generic_events.h"
 
 namespace scorch::importers {
@@ -155,10 +156,14 @@ class HeaderReader {
         has_architecture_ = true;
         break;
       }
-      case kCommandLine:
-        for (auto words = in.read<uint32_t>(); words > 0; --words)
-          header_.command.append(header_.command.empty() ? "" : " ").append(counted_string(in));
+      case kCommandLine: {
+        std::vector<std::string> words;
+        for (auto count = in.read<uint32_t>(); count > 0; --count) words.emplace_back(counted_string(in));
+        // Once the words are joined, the end of a secret that holds a space cannot be told.
+        for (const std::string& word : without_secrets(words))
+          header_.command.append(header_.command.empty() ? "" : " ").append(word);
         break;
+      }
       case kEventNames:
         read_event_names(in);
         break;

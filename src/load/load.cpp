@@ -5,6 +5,7 @@
 #include "growth.h"
 #include "input.h"
 #include "scorch/base/error.h"
+#include "scorch/base/secrets.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/reader.h"
 #include "scorch/importers/perf_data.h"
@@ -115,6 +116,8 @@ Loaded load_profile(const std::string& path, const LoadOptions& options) {
       load_perf_data(input, path, options, loaded);
     else
       load_text(input, loaded);
+    // Other tools, and scorch 0.1, store the command as it was typed.
+    loaded.profile.info.command = without_secrets(loaded.profile.info.command);
     return loaded;
   } catch (const Error& error) {
     fail("cannot read {}: {}", name, error.what());

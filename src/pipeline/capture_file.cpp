@@ -10,6 +10,7 @@
 #include "scorch/base/output.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
+#include "scorch/pipeline/replacing.h"
 
 namespace scorch::pipeline {
 namespace {
@@ -92,11 +93,14 @@ CaptureFile::CaptureFile() : fd_(::memfd_create("scorch-capture", MFD_CLOEXEC)) 
 }
 
 CaptureFile::CaptureFile(const std::string& path, bool raw) : path_(follow_trusted_symlinks(path)) {
+  check_replaceable_by_recording(path_);
   if (is_stream(path)) {
     fd_ = raw ? open_stream(path_) : open_nameless_file();
   } else {
     check_movable(path_);
     check_movable(path_ + ".old");
+    // A symlink there is replaced, and not what it leads to.
+    if (status_of(path_) && access_of(path_ + ".old")) check_replaceable_by_recording(path_ + ".old");
     temporary_ = temporary_name_for(path_);
     fd_.reset(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kCaptureMode));
   }

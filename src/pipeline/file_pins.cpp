@@ -1,52 +1,40 @@
 #include "file_pins.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <csignal>
 
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
-#include "scorch/base/files.h"
 #include "scorch/base/paths.h"
-#include "scorch/base/proc_status.h"
 #include "scorch/elf/elf_file.h"
+#include "scorch/elf/recorded_binary.h"
 
 namespace scorch::pipeline {
 namespace {
 
 constexpr size_t kMostPins = 20'000;  // well within vm.max_map_count
-constexpr size_t kMostRoots = 128;
-constexpr size_t kMostProcesses = 1 << 16;
+// Copying takes the pipeline's time and the machine's memory. Past these, a file is held where it is.
+constexpr uint64_t kLargestCopy = uint64_t{64} << 20, kMostCopiedBytes = uint64_t{256} << 20;
 constexpr uint64_t kAlertAfterNewFileNs = 100'000'000;
 constexpr uint64_t kAlertAfterMissNs = 30 * kNsPerSecond;
 
-// A deleted file's inode number is soon reused, so a file written since the mapping is another one.
-bool could_be_mapped(const FileStamp& stamp, const capture::Mapping& mapping) {
+bool is_file_of(const capture::Mapping& mapping, const MappedFile& file) {
   const uint64_t unix_now_ns = now_ns(CLOCK_REALTIME);
   const uint64_t unix_mapped_ns = unix_now_ns - (now_ns() - mapping.time_ns);
-  return stamp.inode == mapping.stamp.inode &&
-         (stamp.modified_ns <= unix_mapped_ns || stamp.modified_ns > unix_now_ns);
+  // A date in the future comes from another machine's clock, and tells nothing.
+  const bool has_sound_date = file.stamp().modified_ns <= unix_now_ns;
+  return as_text(file.bytes()).starts_with("\177ELF") &&
+         elf::compare({.build_id = std::string(as_text(mapping.build_id)),
+                       .stamp = {.inode = mapping.stamp.inode},
+                       .written_by_unix_ns = has_sound_date ? unix_mapped_ns : 0,
+                       .path_is_evidence = mapping.stamp.inode != 0},
+                      file) == elf::Match::Same;
 }
-
-// The same folder shows other files in another mount namespace.
-std::string root_identity(const std::string& process) {
-  struct stat root {
-  }, mounts{};
-  if (::stat((process + "/root").c_str(), &root) != 0 || ::stat((process + "/ns/mnt").c_str(), &mounts) != 0)
-    return {};
-  return formatted("{}:{}:{}", root.st_dev, root.st_ino, mounts.st_ino);
-}
-
-bool is_running(int32_t pid) { return ::kill(pid, 0) == 0 || errno != ESRCH; }
 
 }  // namespace
 
-FilePins::Key FilePins::key_of(const capture::Mapping& mapping) {
-  if (!mapping.build_id.empty())
-    return {std::string(mapping.path), std::string(as_text(mapping.build_id)), 0, 0};
-  return {std::string(mapping.path), "", mapping.stamp.inode, mapping.stamp.modified_ns};
+// An inode that we hold is not reused, though its content can change.
+bool FilePins::Pin::is_still_at_its_inode() const {
+  return is_copy ? stamp_at(reached_by) == stamp : !file->was_overwritten_at(reached_by);
 }
 
 void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
@@ -55,10 +43,11 @@ void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
     pin(pinned);
     return next.write(pinned);
   }
-  if (const auto* fork = std::get_if<capture::Fork>(&record)) {
-    if (fork->task.pid != fork->parent.pid) forget_process(fork->task.pid);
-  } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
-    if (comm->exec) forget_process(comm->task.pid);
+  const auto* fork = std::get_if<capture::Fork>(&record);
+  const auto* comm = std::get_if<capture::Comm>(&record);
+  if ((fork != nullptr && fork->task.pid != fork->parent.pid) || (comm != nullptr && comm->exec)) {
+    const std::lock_guard lock(mutex_);
+    views_.forget(fork != nullptr ? fork->task.pid : comm->task.pid);
   }
   next.write(record);
 }
@@ -66,117 +55,87 @@ void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
 void FilePins::pin(capture::Mapping& mapping) {
   if (mapping.pid <= 0 || mapping.path == "[vdso]" || mapping.path == "[vsyscall]") return;
   const std::lock_guard lock(mutex_);
-  if (!mapping.path.starts_with('/') || mapping.path.starts_with("//")) {
-    view_of(mapping.pid);  // for its JIT map, which may be read after it has gone
+  Pin* pin = nullptr;
+  if (mapping.path.starts_with('/') && !mapping.path.starts_with("//")) {
+    mapping.path = without_deleted_mark(mapping.path);
+    pin = find_pinned(mapping);
+    if (pin == nullptr && pins_.size() < kMostPins) {
+      std::optional<Pin> found = search(mapping);
+      alert_until_ns_ =
+          std::max(alert_until_ns_.load(), now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
+      if (found) {
+        Key key{mapping.path, found->stamp.inode, found->stamp.modified_ns, found->build_id};
+        pin = &(pins_[std::move(key)] = std::move(*found));
+      }
+    }
+  }
+  if (pin == nullptr) {
+    views_.view_of(mapping.pid);  // for its JIT map, which may be read after it has gone
     return;
   }
-  mapping.path = without_deleted_mark(mapping.path);
-
-  Pin* pin = find_pinned(mapping);
-  if (pin == nullptr) {
-    std::optional<Pin> found = search(mapping);
-    alert_until_ns_ =
-        std::max(alert_until_ns_.load(), now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
-    if (!found || pins_.size() >= kMostPins) return;
-    mapping.build_id = as_bytes(found->build_id);
-    mapping.stamp = found->file->stamp();
-    const Key key = key_of(mapping);
-    pin = &(pins_[key] = std::move(*found));
-  }
   pin->last_mapped_ns = now_ns();
-  mapping.build_id = as_bytes(pin->build_id);
-  mapping.stamp = pin->file->stamp();
+  last_build_id_ = pin->build_id;
+  mapping.build_id = as_bytes(last_build_id_);
+  mapping.stamp = pin->stamp;
 }
 
 bool FilePins::expects_new_files() const { return now_ns() < alert_until_ns_; }
 
 FilePins::Pin* FilePins::find_pinned(const capture::Mapping& mapping) {
-  if (!mapping.build_id.empty()) {
-    const auto found = pins_.find(key_of(mapping));
-    return found == pins_.end() ? nullptr : &found->second;
-  }
-  // An inode that we hold is not reused, though its content can change.
   const std::string path(mapping.path);
-  for (auto at = pins_.lower_bound({path, "", 0, 0}); at != pins_.end() && std::get<0>(at->first) == path;
+  for (auto at = pins_.lower_bound({path, 0, 0, ""}); at != pins_.end() && std::get<0>(at->first) == path;
        ++at) {
-    const Pin& pin = at->second;
-    if (pin.file->stamp().inode == mapping.stamp.inode && pin.root == nullptr &&
-        root_of(mapping.pid) == nullptr && !pin.file->was_overwritten_at(pin.reached_by))
-      return &at->second;
+    Pin& pin = at->second;
+    if (!mapping.build_id.empty()) {
+      if (pin.build_id == as_text(mapping.build_id)) return &pin;
+    } else if (pin.stamp.inode == mapping.stamp.inode &&
+               views_.root_of(mapping.pid).value_or(pin.root) == pin.root && pin.is_still_at_its_inode()) {
+      return &pin;
+    }
   }
   return nullptr;
 }
 
-std::optional<FilePins::Pin> FilePins::search(const capture::Mapping& mapping) {
-  const auto try_path = [&](const std::string& path) -> std::optional<Pin> {
-    const auto stamp = stamp_at(path);
-    if (!stamp || (mapping.build_id.empty() && !could_be_mapped(*stamp, mapping))) return std::nullopt;
-    try {
-      auto file = std::make_shared<const MappedFile>(path);
-      if (file->stamp() != *stamp || !as_text(file->bytes()).starts_with("\177ELF")) return std::nullopt;
-      std::string build_id(as_text(elf::build_id_of(file->bytes())));
-      if (!mapping.build_id.empty() && build_id != as_text(mapping.build_id)) return std::nullopt;
-      return Pin{std::move(file), std::move(build_id), std::string(mapping.path)};
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-  };
-  const auto try_root = [&](const std::shared_ptr<const UniqueFd>& root) {
-    const std::string path =
-        formatted("{}{}", root ? formatted("/proc/self/fd/{}", root->get()) : "", mapping.path);
-    std::optional<Pin> pin = try_path(path);
-    if (pin) std::tie(pin->reached_by, pin->root) = std::tie(path, root);
-    return pin;
-  };
+std::optional<FilePins::Pin> FilePins::try_path(const capture::Mapping& mapping, const std::string& path,
+                                                const std::shared_ptr<const Root>& root) {
+  if (!stamp_at(path)) return std::nullopt;
+  Pin pin{.reached_by = (root ? root->path : "") + std::string(mapping.path), .root = root};
+  try {
+    const MountId mount = mount_of(path);
+    pin.file = std::make_shared<const MappedFile>(path);
+    if (!is_file_of(mapping, *pin.file)) return std::nullopt;
+    pin.stamp = pin.file->stamp();
+    pin.build_id = as_text(elf::build_id_of(pin.file->bytes()));
+    if (views_.is_lasting(mount, root.get()) || pin.stamp.size > kLargestCopy ||
+        copied_bytes_ + pin.stamp.size > kMostCopiedBytes)
+      return pin;
+    pin.file = copy_into_memory(*pin.file);
+    pin.is_copy = true;
+    copied_bytes_ += pin.stamp.size;
+  } catch (const Error&) {
+    if (!pin.file) return std::nullopt;
+  }
+  return pin;
+}
 
-  const auto view = view_of(mapping.pid);
-  if (auto pin = view && view->root ? try_root(view->root) : std::nullopt) return pin;
+std::optional<FilePins::Pin> FilePins::search(const capture::Mapping& mapping) {
+  const auto try_root = [&](const std::shared_ptr<const Root>& root) {
+    return try_path(mapping, (root ? root->path : "") + std::string(mapping.path), root);
+  };
+  const auto known_root = views_.root_of(mapping.pid);
+  const std::shared_ptr<const Root> root = known_root.value_or(nullptr);
+  if (auto pin = root ? try_root(root) : std::nullopt) return pin;
   if (auto pin = try_root(nullptr)) return pin;
   const std::string process = formatted("/proc/{}/", mapping.pid);
-  if (auto pin = try_path(process + "exe")) return pin;
-  if (auto pin = try_path(
-          formatted("{}map_files/{:x}-{:x}", process, mapping.start, mapping.start + mapping.length)))
-    return pin;
+  const std::string range = formatted("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length);
+  for (const std::string& link : {process + "exe", process + range}) {
+    if (auto pin = try_path(mapping, link, root)) return pin;
+  }
   // A process that has already gone most likely shared a root with one that we did see.
-  for (auto root = roots_.rbegin(); !view && root != roots_.rend(); ++root) {
-    if (auto pin = try_root(root->folder)) return pin;
+  for (auto other = views_.roots().rbegin(); !known_root && other != views_.roots().rend(); ++other) {
+    if (auto pin = try_root(*other)) return pin;
   }
   return std::nullopt;
-}
-
-std::optional<capture::ProcessView> FilePins::view_of(int32_t pid) const {
-  if (const auto known = processes_.find(pid); known != processes_.end()) return known->second.view;
-  const std::string status = read_file(formatted("/proc/{}/status", pid)).value_or("");
-  const auto uids = split(status_field(status, "Uid"), '\t');
-  // A process that is exiting has given up its memory and its root.
-  if (uids.size() < 2 || status_field(status, "VmSize").empty()) return std::nullopt;
-  const auto pids = split(status_field(status, "NStgid"), '\t');
-  const capture::ProcessView view{pids.empty() ? pid : parse_integer<int32_t>(pids.back()).value_or(pid),
-                                  parse_integer<uint32_t>(uids[1]).value_or(0), root_of(pid)};
-  if (processes_.size() >= kMostProcesses)
-    std::erase_if(processes_, [](const auto& entry) { return !is_running(entry.first); });
-  processes_[pid] = {view, now_ns()};
-  return view;
-}
-
-std::shared_ptr<const UniqueFd> FilePins::root_of(int32_t pid) const {
-  static const std::string ours = root_identity("/proc/self");
-  const std::string process = formatted("/proc/{}", pid);
-  std::string identity = root_identity(process);
-  if (identity.empty() || identity == ours) return nullptr;
-  for (const Root& root : roots_) {
-    if (root.identity == identity) return root.folder;
-  }
-  if (roots_.size() >= kMostRoots) return nullptr;
-  UniqueFd folder{::open((process + "/root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-  if (!folder) return nullptr;
-  roots_.push_back({std::move(identity), std::make_shared<const UniqueFd>(std::move(folder))});
-  return roots_.back().folder;
-}
-
-void FilePins::forget_process(int32_t pid) {
-  const std::lock_guard lock(mutex_);
-  processes_.erase(pid);
 }
 
 void FilePins::let_go(uint64_t time_ns) {
@@ -187,15 +146,12 @@ void FilePins::let_go(uint64_t time_ns) {
     std::erase_if(pins_, [&](const auto& entry) {
       return entry.second.last_mapped_ns < time_ns && entry.second.file.use_count() == 1;
     });
-    for (auto& [pid, process] : processes_) {
-      if (process.alive_ns < time_ns && !process.has_ended) {
-        process.has_ended = !is_running(pid);
-        process.alive_ns = now_ns();
-      }
+    views_.forget_ended_before(time_ns);
+    copied_bytes_ = 0;
+    for (const auto& [key, pin] : pins_) {
+      kept.push_back(pin.file);
+      if (pin.is_copy) copied_bytes_ += pin.stamp.size;
     }
-    std::erase_if(processes_, [&](const auto& entry) { return entry.second.alive_ns < time_ns; });
-    std::erase_if(roots_, [](const Root& root) { return root.folder.use_count() == 1; });
-    for (const auto& entry : pins_) kept.push_back(entry.second.file);
   }
   // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
   for (const auto& file : kept) file->release_pages();
@@ -203,15 +159,16 @@ void FilePins::let_go(uint64_t time_ns) {
 
 std::shared_ptr<const MappedFile> FilePins::file(const capture::Mapping& mapping) const {
   const std::lock_guard lock(mutex_);
-  const auto found = pins_.find(key_of(mapping));
-  if (found == pins_.end() || found->second.file->was_overwritten_at(found->second.reached_by))
-    return nullptr;
-  return found->second.file;
+  const auto found = pins_.find(
+      Key{mapping.path, mapping.stamp.inode, mapping.stamp.modified_ns, as_text(mapping.build_id)});
+  if (found == pins_.end()) return nullptr;
+  const Pin& pin = found->second;
+  return pin.is_copy || pin.is_still_at_its_inode() ? pin.file : nullptr;
 }
 
 std::optional<capture::ProcessView> FilePins::process(int32_t pid) const {
   const std::lock_guard lock(mutex_);
-  return view_of(pid);
+  return views_.view_of(pid);
 }
 
 }  // namespace scorch::pipeline

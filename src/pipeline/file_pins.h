@@ -5,10 +5,8 @@
 #include <mutex>
 #include <string>
 #include <tuple>
-#include <unordered_map>
-#include <vector>
 
-#include "scorch/capture/pinned_files.h"
+#include "process_views.h"
 
 namespace scorch::pipeline {
 
@@ -28,36 +26,31 @@ class FilePins final : public capture::PinnedFiles {
  private:
   struct Pin {
     std::shared_ptr<const MappedFile> file;
+    bool is_copy = false;
+    FileStamp stamp;  // the original's
     std::string build_id;
-    std::string reached_by;                // a path at which to see whether it was overwritten in place
-    std::shared_ptr<const UniqueFd> root;  // keeps that path valid
+    std::string reached_by;            // a path at which to see whether it has been written into
+    std::shared_ptr<const Root> root;  // null for ours
     uint64_t last_mapped_ns = 0;
-  };
-  // The path, and the build id or else the stamp.
-  using Key = std::tuple<std::string, std::string, uint64_t, uint64_t>;
-  struct Root {
-    std::string identity;
-    std::shared_ptr<const UniqueFd> folder;
-  };
-  struct Process {
-    capture::ProcessView view;
-    uint64_t alive_ns = 0;  // the latest time at which it may have run
-    bool has_ended = false;
-  };
 
+    bool is_still_at_its_inode() const;
+  };
+  // The path, the inode, the time of the last change, and the build id.
+  using Key = std::tuple<std::string, uint64_t, uint64_t, std::string>;
+
+  // The mapping's build id stays valid until the next call.
   void pin(capture::Mapping& mapping);
-  void forget_process(int32_t pid);
-  static Key key_of(const capture::Mapping& mapping);
   Pin* find_pinned(const capture::Mapping& mapping);
   std::optional<Pin> search(const capture::Mapping& mapping);
-  std::optional<capture::ProcessView> view_of(int32_t pid) const;
-  std::shared_ptr<const UniqueFd> root_of(int32_t pid) const;
+  std::optional<Pin> try_path(const capture::Mapping& mapping, const std::string& path,
+                              const std::shared_ptr<const Root>& root);
 
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // guards the next three
   std::map<Key, Pin> pins_;
+  mutable ProcessViews views_;
+  uint64_t copied_bytes_ = 0;
+  std::string last_build_id_;
   std::atomic<uint64_t> alert_until_ns_ = 0;
-  mutable std::unordered_map<int32_t, Process> processes_;
-  mutable std::vector<Root> roots_;  // those that are not ours, oldest first
 };
 
 }  // namespace scorch::pipeline

@@ -7,6 +7,7 @@
 #include "file_pins.h"
 #include "record_queue.h"
 #include "scorch/base/clock.h"
+#include "scorch/base/secrets.h"
 #include "scorch/base/signal_free_thread.h"
 #include "scorch/capture/stack_requests.h"
 #include "scorch/resolve/live_unwinder.h"
@@ -51,11 +52,17 @@ class Stages final : private capture::RecordSink {
   void write(const capture::Record& record) override {
     if (failed_) return;
     try {
+      if (const auto* session = std::get_if<capture::Session>(&record)) return begin(*session);
       pins_.pass(record, unwinder_);
     } catch (...) {
       failure_ = std::current_exception();
       failed_ = true;
     }
+  }
+
+  void begin(capture::Session session) {
+    session.command = without_secrets(session.command);
+    unwinder_.write(session);
   }
 
   FilePins& pins_;

@@ -7,6 +7,7 @@ namespace scorch::pipeline {
 void SliceResolver::resolve(Slice& slice) {
   read(slice, true);
   slice.profile = resolver_.take_profile();
+  slice.profile->info.labels = labels_;
   slice.missing_binaries = resolver_.missing_binaries();
 }
 
@@ -24,7 +25,10 @@ void SliceResolver::read(const Slice& slice, bool with_samples) {
 
 // Apart from the Session, the records that open a capture only repeat what the resolver knows.
 void SliceResolver::write(const capture::Record& record) {
-  if (std::holds_alternative<capture::Session>(record) && std::exchange(has_session_, true)) return;
+  if (const auto* session = std::get_if<capture::Session>(&record)) {
+    labels_ = session->labels;
+    if (std::exchange(has_session_, true)) return;
+  }
   if (with_samples_ || !std::holds_alternative<capture::Sample>(record)) resolver_.write(record);
 }
 

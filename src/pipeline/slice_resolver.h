@@ -19,6 +19,7 @@ class SliceResolver final : private capture::RecordSink {
   void write(const capture::Record& record) override;
 
   Resolver resolver_;
+  std::vector<Label> labels_;
   bool has_session_ = false;
   bool with_samples_ = true;
 };

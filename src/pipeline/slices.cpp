@@ -6,13 +6,14 @@
 #include <deque>
 #include <mutex>
 
+#include "interrupt_downloads.h"
 #include "scorch/base/signal_free_thread.h"
 #include "scorch/resolve/live_state.h"
 #include "slice_resolver.h"
 
 namespace scorch::pipeline {
 
-class Slicer::State {
+class Slicer::State final : private capture::RecordSink {
  public:
   State(Settings settings, std::vector<SliceDestination*> destinations)
       : settings(std::move(settings)), destinations_(std::move(destinations)), current_(open_capture()) {
@@ -21,13 +22,13 @@ class Slicer::State {
     worker_ = signal_free_thread([this] { work(); });
   }
 
-  void write(const capture::Record& record) {
+  void add(const capture::Record& record) {
     if (cannot_write_) return;
     try {
       // Only a further record shows that an End was not the last.
       if (!current_) begin_slice();
       live_.write(record);
-      current_->writer().write(record);
+      write(record);
       if (current_->writer().failed()) current_->writer().finish();
       if (const auto* end = std::get_if<capture::End>(&record)) end_slice(end->time_ns);
     } catch (const Error&) {
@@ -64,17 +65,26 @@ class Slicer::State {
     uint64_t end_ns = 0;
   };
 
-  std::unique_ptr<CaptureFile> open_capture() const {
+  std::unique_ptr<CaptureFile> open_capture() {
+    labels_.clear();
     for (SliceDestination* destination : destinations_) {
-      if (auto file = destination->open_capture()) return file;
+      if (auto file = destination->open_capture(labels_)) return file;
     }
     return std::make_unique<CaptureFile>();
+  }
+
+  void write(const capture::Record& record) override {
+    const auto* session = std::get_if<capture::Session>(&record);
+    if (session == nullptr) return current_->writer().write(record);
+    capture::Session labelled = *session;
+    labelled.labels.insert(labelled.labels.end(), labels_.begin(), labels_.end());
+    current_->writer().write(labelled);
   }
 
   void begin_slice() {
     current_ = open_capture();
     current_->publish();
-    live_.replay(last_end_ns_, current_->writer(),
+    live_.replay(last_end_ns_, *this,
                  current_->path().empty() ? LiveState::Reader::KnowsProcesses : LiveState::Reader::New);
   }
 
@@ -123,6 +133,7 @@ class Slicer::State {
 
   // The pipeline thread's.
   LiveState live_;
+  std::vector<Label> labels_;  // those of the current slice alone
   std::unique_ptr<CaptureFile> current_;
   uint64_t last_end_ns_ = 0;
   bool cannot_write_ = false;
@@ -144,13 +155,14 @@ Slicer::Slicer(Settings settings, std::vector<SliceDestination*> destinations)
     : state_(std::make_unique<State>(std::move(settings), std::move(destinations))) {}
 Slicer::~Slicer() { state_->end_worker(); }
 
-void Slicer::write(const capture::Record& record) { state_->write(record); }
+void Slicer::write(const capture::Record& record) { state_->add(record); }
 uint64_t Slicer::slice_ns() const { return state_->settings.slice_ns; }
 void Slicer::started() { state_->first->publish(); }
 bool Slicer::has_failed() { return state_->failure() != nullptr; }
 uint64_t Slicer::unresolved_since_ns() { return state_->unresolved_since_ns(); }
 
 void Slicer::finish() {
+  const InterruptDownloads interruptible;
   state_->end_worker();
   if (const std::exception_ptr failure = state_->failure()) std::rethrow_exception(failure);
 }

@@ -1,10 +1,9 @@
 #include "binary_finder.h"
 
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "scorch/base/byte_cursor.h"
-#include "scorch/elf/binary_places.h"
+#include "scorch/elf/recorded_binary.h"
 
 namespace scorch {
 namespace {
@@ -19,6 +18,19 @@ bool pin_is_intact(const RecordedFile& recorded) {
                                    : has_recorded_id(recorded, recorded.pinned->bytes());
 }
 
+std::string_view cause_of(elf::Match match) {
+  switch (match) {
+    case elf::Match::Rebuilt:
+      return "it has been rebuilt or replaced since the recording";
+    case elf::Match::Changed:
+      return "it has no build id, and has changed since the recording";
+    case elf::Match::Unverifiable:
+      return "it was recorded on another machine, without a build id";
+    default:
+      return "it was not found";
+  }
+}
+
 }  // namespace
 
 void BinaryFinder::set_session(const capture::Session& session) {
@@ -29,23 +41,9 @@ void BinaryFinder::set_session(const capture::Session& session) {
   written_unix_ns_ = session.written_unix_ns;
 }
 
-std::string BinaryFinder::objection(const RecordedFile& recorded, const MappedFile& found,
-                                    bool is_at_recorded_path) const {
-  if (!recorded.build_id.empty()) {
-    return has_recorded_id(recorded, found.bytes()) ? ""
-                                                    : "it has been rebuilt or replaced since the recording";
-  }
-  const FileStamp& then = recorded.stamp;
-  const FileStamp& now = found.stamp();
-  constexpr const char* kChanged = "it has no build id, and has changed since the recording";
-  if (then.size != 0 && then.size != now.size) return kChanged;
-  // A copy under --symfs has another inode and time, and the user vouches for it.
-  if (!is_at_recorded_path) return "";
-  if (then.modified_ns != 0) return then.modified_ns == now.modified_ns ? "" : kChanged;
-  if (!is_local_ && (host_is_known_ || then.inode == 0))
-    return "it was recorded on another machine, without a build id";
-  const bool is_newer = written_unix_ns_ != 0 && now.modified_ns > written_unix_ns_;
-  return is_newer || (then.inode != 0 && then.inode != now.inode) ? kChanged : "";
+std::string BinaryFinder::remedy() const {
+  return symfs_.empty() ? "put the recorded file in a folder and resolve again with --symfs FOLDER"
+                        : formatted("put the recorded file in {} and resolve again", symfs_);
 }
 
 elf::ElfFile BinaryFinder::open_vdso(const RecordedFile& file) const {
@@ -60,29 +58,13 @@ elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
   if (!file.path.starts_with('/')) fail("it is not a file");
   if (file.pinned && pin_is_intact(file)) return elf::ElfFile{file.pinned};
 
-  std::string cause = "it was not found";
-  const auto try_path = [&](const std::string& path) -> std::shared_ptr<const MappedFile> {
-    std::shared_ptr<const MappedFile> found;
-    try {
-      found = std::make_shared<const MappedFile>(path);
-    } catch (const Error&) {
-      if (::access(path.c_str(), R_OK) != 0 && errno == EACCES) cause = "it cannot be read by this user";
-      return nullptr;
-    }
-    const std::string why_not = objection(file, *found, path == file.path);
-    if (why_not.empty()) return found;
-    cause = why_not;
-    return nullptr;
-  };
-  const std::string id = to_hex(as_bytes(file.build_id));
-  for (const std::string& path : elf::binary_places(file.path, id, symfs_)) {
-    if (const auto found = try_path(path)) return elf::ElfFile{found};
-  }
-  if (debuginfod_ && !id.empty()) {
-    const auto path = elf::fetch_from_debuginfod(as_bytes(file.build_id), elf::Download::Executable);
-    if (const auto found = path ? try_path(*path) : nullptr) return elf::ElfFile{found};
-  }
-  fail("{}; put the recorded file in a folder and resolve again with --symfs FOLDER", cause);
+  const bool path_is_evidence = is_local_ || (!host_is_known_ && file.stamp.inode != 0);
+  const elf::FoundBinary found = elf::find_binary(
+      {file.path, file.build_id, file.stamp, written_unix_ns_, path_is_evidence}, symfs_, debuginfod_);
+  if (found.file) return elf::ElfFile{found.file};
+  if (found.match == elf::Match::Unreadable)
+    fail("it cannot be read by this user; resolve again as one who can");
+  fail("{}; {}", cause_of(found.match), remedy());
 }
 
 }  // namespace scorch

@@ -13,7 +13,7 @@ struct RecordedFile {
   std::shared_ptr<const MappedFile> pinned;
 };
 
-// Finds the very file that was mapped, and refuses any other: its names would be plausible and wrong.
+// Opens the very file that was mapped, or says why it cannot.
 class BinaryFinder {
  public:
   BinaryFinder(std::string symfs, bool debuginfod) : symfs_(std::move(symfs)), debuginfod_(debuginfod) {}
@@ -28,9 +28,7 @@ class BinaryFinder {
 
  private:
   elf::ElfFile open_vdso(const RecordedFile& file) const;
-  // Why the file cannot be the recorded one; empty if it is.
-  std::string objection(const RecordedFile& recorded, const MappedFile& found,
-                        bool is_at_recorded_path) const;
+  std::string remedy() const;
 
   std::string symfs_;
   bool debuginfod_;

@@ -180,6 +180,7 @@ void Resolver::State::expand_stacks(Draft& draft) {
 }
 
 Profile Resolver::State::take_profile() {
+  missing_.clear();
   latest_ns_ = std::max(latest_ns_, start_ns_);
   ledger_.settle(latest_ns_);
   expand_stacks(*draft_);
@@ -200,7 +201,7 @@ Profile Resolver::State::take_profile() {
     info.start_unix_ns =
         session_.start_unix_ns + (session_.start_ns != 0 ? start_ns_ - session_.start_ns : 0);
   info.duration_ns = latest_ns_ - start_ns_;
-  info.notes = notes_;
+  info.notes = std::exchange(notes_, {});
   info.labels = session_.labels;
   start_ns_ = latest_ns_;
   return profile;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "scorch/base/text.h"
-#include "scorch/elf/binary_places.h"
+#include "scorch/elf/recorded_binary.h"
 
 namespace scorch {
 namespace {
@@ -55,40 +55,27 @@ std::vector<std::string> RecordedFiles::notes() const {
 RecordedFiles::Binary RecordedFiles::find_binary(ModuleId id) {
   const std::string path(profile_.strings[profile_.modules[id].path]);
   const std::string_view hex = profile_.strings[profile_.modules[id].build_id];
-  const std::string build_id = absl::HexStringToBytes(std::string(hex));
   if (!path.starts_with('/')) return {};
-  bool exists = false;
-  const auto open_if_it_ran = [&](const std::string& place) -> Binary {
-    const auto mapped = try_to_map(place);
-    if (!mapped) return {};
-    exists = true;
-    const uint64_t modified_ns = mapped->stamp().modified_ns;
-    try {
-      elf::ElfFile file(mapped);
-      if (build_id.empty() ? modified_ns <= profile_.info.start_unix_ns
-                           : elf::same_build_id(as_bytes(build_id), file.build_id()))
-        return {std::move(file), modified_ns};
-    } catch (const Error&) {
-      // What is there now is no binary, so it is not the one that ran.
-    }
-    return {};
-  };
-  for (const std::string& place : elf::binary_places(path, hex, options_.search.roots.front())) {
-    if (Binary found = open_if_it_ran(place); found.file) return found;
+  const uint64_t start_ns = profile_.info.start_unix_ns;
+  const std::string& symfs = options_.search.roots.front();
+  const elf::FoundBinary found =
+      elf::find_binary({path, absl::HexStringToBytes(std::string(hex)), {}, start_ns, start_ns != 0}, symfs,
+                       options_.search.debuginfod);
+  try {
+    // A download's date says nothing of when it was built.
+    if (found.file)
+      return {elf::ElfFile(found.file), found.downloaded ? start_ns : found.file->stamp().modified_ns};
+  } catch (const Error&) {
+    // What is there now is no binary, so it is not the one that ran.
   }
-  if (options_.search.debuginfod && !build_id.empty()) {
-    if (const auto place = elf::fetch_from_debuginfod(as_bytes(build_id), elf::Download::Executable)) {
-      // A download's date says nothing of when it was built.
-      if (Binary found = open_if_it_ran(*place); found.file)
-        return {std::move(found.file), profile_.info.start_unix_ns};
-    }
-  }
-  const bool unverifiable = exists && build_id.empty() && profile_.info.start_unix_ns == 0;
-  note(formatted("the binary {} {}\n--symfs DIR names a folder that holds the build that ran",
-                 printable(path),
-                 unverifiable ? "may have changed: the profile has no build id for it"
-                 : exists     ? "has changed since the recording"
-                              : "is missing"));
+  note(formatted("the binary {} {}\n{}", printable(path),
+                 found.match == elf::Match::Unverifiable
+                     ? "may have changed: the profile has no build id for it"
+                 : found.match == elf::Match::Missing    ? "is missing"
+                 : found.match == elf::Match::Unreadable ? "cannot be read by this user"
+                                                         : "has changed since the recording",
+                 symfs.empty() ? "--symfs DIR names a folder that holds the build that ran"
+                               : formatted("put the build that ran in {}", printable(symfs))));
   return {};
 }
 

@@ -13,7 +13,8 @@ using testing::HasSubstr;
 class Safety : public RecordTest {};
 
 TEST_F(Safety, BadInputNamesItsCauseAndLeavesThePreviousProfileAlone) {
-  box_.write("scorch.data", "previous");
+  ASSERT_EQ(run("scorch record true").status, 0);
+  const std::string previous = box_.read("scorch.data");
   box_.write("plain", "not executable");
   const struct {
     const char* arguments;
@@ -45,16 +46,17 @@ TEST_F(Safety, BadInputNamesItsCauseAndLeavesThePreviousProfileAlone) {
     EXPECT_THAT(result.err, HasSubstr(message)) << arguments;
   }
   EXPECT_EQ(run("ls").out, "plain\nscorch.data\nsubject\n");
-  EXPECT_EQ(box_.read("scorch.data"), "previous");
+  EXPECT_EQ(box_.read("scorch.data"), previous);
 }
 
 TEST_F(Safety, ARunWithNoSamplesHasTotalsAReasonAndTheCommandsStatus) {
-  box_.write("scorch.data", "previous");
+  ASSERT_EQ(run("scorch record true").status, 0);
+  const std::string previous = box_.read("scorch.data");
   const Result result = run("scorch record -e cpu-clock -F 1 -- ./subject exit 3");
   EXPECT_EQ(result.status, 3);
   EXPECT_THAT(result.err, HasSubstr("no samples"));
   EXPECT_GT(read().total("wall-time"), 0);
-  EXPECT_EQ(box_.read("scorch.data.old"), "previous");
+  EXPECT_EQ(box_.read("scorch.data.old"), previous);
 }
 
 TEST_F(Safety, TheCommandKeepsItsStreamsLimitsAndSignals) {

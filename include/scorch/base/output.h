@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,16 @@ namespace scorch {
 
 // The reader of a pipe went away, which is no failure.
 class ClosedPipe : public std::exception {};
+
+// Who may use a file.
+struct FileAccess {
+  uid_t owner = 0;
+  gid_t group = 0;
+  mode_t mode = 0;
+};
+
+// Empty unless a regular file is there.
+std::optional<FileAccess> access_of(const std::string& path);
 
 // Buffered output to a descriptor, a file or memory. A failed write throws Error or ClosedPipe.
 class Output {
@@ -25,9 +36,13 @@ class Output {
   Output& operator=(const Output&) = delete;
   ~Output();
 
-  // "-" is standard output. A regular file appears whole at commit(), or not at all. Another user's symlink
-  // at the path is replaced, never followed.
-  static Output to_path(const std::string& path, mode_t mode = 0666) { return {path, mode}; }
+  // "-" is standard output. A regular file appears whole at commit(), or not at all, with the access of the
+  // file that it replaces. Another user's symlink at the path is replaced, never followed.
+  static Output to_path(const std::string& path);
+  // The same, with the access of another file, or if that is empty of a new one.
+  static Output to_path(const std::string& path, const std::optional<FileAccess>& like) {
+    return {path, like};
+  }
 
   void write(std::string_view text) {
     if (text.size() >= kFlushBytes && fd_ >= 0) return write_through(text);
@@ -51,7 +66,7 @@ class Output {
  private:
   static constexpr size_t kFlushBytes = size_t{1} << 17;
 
-  Output(const std::string& path, mode_t mode);
+  Output(const std::string& path, const std::optional<FileAccess>& like);
   // Spares a large text the copy, and the buffer the fresh pages.
   void write_through(std::string_view text);
   void send(std::string_view text) const;

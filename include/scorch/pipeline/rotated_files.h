@@ -6,7 +6,11 @@
 
 namespace scorch::pipeline {
 
+// The label under which a rotated file holds its own name.
+inline constexpr std::string_view kSliceLabel = "scorch-slice";
+
 // Writes slices as BASE.000001 and so on. Until a slice is resolved, its capture is BASE.000001.raw.
+// It deletes only files that it, or an earlier one, wrote under that very name.
 class RotatedFiles final : public SliceDestination {
  public:
   struct Settings {
@@ -18,7 +22,7 @@ class RotatedFiles final : public SliceDestination {
 
   RotatedFiles(Settings settings, Say say);
 
-  std::unique_ptr<CaptureFile> open_capture() override;
+  std::unique_ptr<CaptureFile> open_capture(std::vector<Label>& labels) override;
   void take(const Slice& slice) override;
 
   // The file of the last slice taken.
@@ -27,11 +31,12 @@ class RotatedFiles final : public SliceDestination {
  private:
   std::string path_of(uint64_t number) const;
   std::string store(const Slice& slice, const std::string& path) const;
-  void delete_oldest();
+  bool has_slice(uint64_t number) const;
 
   const Settings settings_;
   const Say say_;
   uint64_t last_opened_ = 0;
+  std::vector<uint64_t> earlier_;     // numbers that earlier runs may have written
   std::deque<std::string> finished_;  // oldest first, and only with `keep`
   std::string newest_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scorch/base/output.h"
 #include "scorch/load/load.h"
 #include "scorch/pipeline/capture_file.h"
 #include "scorch/pipeline/pipeline.h"
@@ -24,11 +25,16 @@ class SingleFile final : public Outlet {
   // Replaces the capture with the profile that `load` makes of it.
   Loaded finish(const Load& load);
 
- private:
-  [[noreturn]] void fail_saying_what_is_kept(const Error& error) const;
+  // Where the result is. It differs from the path given if the command has put a file of its own there.
+  const std::string& name() const { return name_; }
 
-  const std::string name_;
+ private:
+  std::string what_is_kept() const;
+  std::string place_for_profile() const;
+
+  std::string name_;
   const Say say_;
+  std::optional<FileAccess> previous_access_;
   CaptureFile file_;
 };
 
@@ -38,7 +44,7 @@ class SingleFile final : public Outlet {
 void save_resolved(const Loaded& loaded, const std::string& input, const std::string& output,
                    bool keep_previous, const Say& say);
 
-// Names the binaries that were missing, and the command that resolves the capture again.
+// Names the binaries that were missing, and the command that resolves the capture again, if it is kept.
 std::string missing_binaries_text(const std::vector<std::string>& missing, const std::string& capture,
                                   const std::string& output);
 

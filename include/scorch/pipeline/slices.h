@@ -21,9 +21,9 @@ class SliceDestination {
  public:
   virtual ~SliceDestination() = default;
 
-  // A destination may give the next slice's capture a file, which then outlasts a kill of scorch. Otherwise
-  // it is kept in memory. Called on the pipeline's thread.
-  virtual std::unique_ptr<CaptureFile> open_capture() { return nullptr; }
+  // A destination may give the next slice's capture a file, which then outlasts a kill of scorch, and add to
+  // its labels. Otherwise it is kept in memory. Called on the pipeline's thread.
+  virtual std::unique_ptr<CaptureFile> open_capture(std::vector<Label>& /*labels*/) { return nullptr; }
   // Called for each slice in turn, on a thread that sampling never waits for. An Error stops the sampling.
   virtual void take(const Slice& slice) = 0;
 };
