@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "scorch/base/text.h"
 #include "step.h"
 
 namespace scorch::unwind {
@@ -65,11 +66,33 @@ Step Walker::step_without_red_zone(const AddressSpace& space, const Rule& rule, 
   return {StackEnd::BadRule};
 }
 
+// Python 3.12's -X perf generates code that keeps no frame pointer. It only aligns the stack and calls.
+Site* Walker::leave_python_trampoline(const AddressSpace& space, const Site& site, Registers& registers,
+                                      StackView stack) {
+  constexpr unsigned kRbp = 6;
+  uint64_t& pc = registers.value[pc_register(Arch::X86_64)];
+  uint64_t& sp = registers.value[sp_register(Arch::X86_64)];
+  const bool has_called = site.address != pc;
+  if (!has_called || registers.value[kRbp] == sp || !stack.has_word(sp + 8)) return nullptr;
+  const uint64_t return_address = stack.word(sp + 8);
+  const MappedCode* code = space.find(RuntimeAddr{return_address});
+  const std::string_view name = code != nullptr ? base_name(code->module->path()) : "";
+  if (!name.starts_with("python") && !name.starts_with("libpython")) return nullptr;
+  Site* caller = site_at(space, return_address, true);
+  if (!is_after_call(caller)) return nullptr;
+  pc = return_address;
+  sp += 16;
+  return caller;
+}
+
 [[gnu::always_inline]] inline Walker::Advance Walker::advance_inline(const AddressSpace& space,
                                                                      const Site& site, Registers& registers,
                                                                      StackView stack) {
   const Arch arch = arch_;
   const Rule& rule = site.rule;
+  if (rule.guessed && arch == Arch::X86_64 && site.module->is_jit()) [[unlikely]] {
+    if (Site* caller = leave_python_trampoline(space, site, registers, stack)) return {std::nullopt, caller};
+  }
   Step step = step_inline(arch, rule, registers, stack);
   if (step.end && keeps_cfa_in_red_zone(rule)) step = step_without_red_zone(space, rule, registers, stack);
   if (step.end) [[unlikely]] {

@@ -10,8 +10,11 @@ void StackRequests::fell_short(int32_t pid, uint64_t copied_bytes) {
   change(pid, [&](Request& request) { request.stack_bytes = std::max(request.stack_bytes, wanted); });
 }
 
-void StackRequests::has_interpreter(int32_t pid) {
-  change(pid, [](Request& request) { request.runtime_state = true; });
+void StackRequests::has_interpreter(int32_t pid, std::shared_ptr<const Interpreter> interpreter) {
+  change(pid, [&](Request& request) {
+    request.runtime_state = true;
+    request.interpreter = std::move(interpreter);
+  });
 }
 
 void StackRequests::inherit(int32_t pid, int32_t parent) {
@@ -34,9 +37,15 @@ void StackRequests::listen(std::function<void(bool)> listener) {
   if (listener_) listener_(!requests_.empty());
 }
 
+void StackRequests::listen_for_interpreters(InterpreterListener listener) {
+  const std::lock_guard lock(changing_);
+  interpreter_listener_ = std::move(listener);
+}
+
 void StackRequests::change(int32_t pid, const std::function<void(Request&)>& edit) {
   const std::lock_guard changing(changing_);
   const bool had_any = !requests_.empty();
+  const auto had_interpreter = of(pid).interpreter;
   {
     const std::lock_guard lock(mutex_);
     Request& request = requests_[pid];
@@ -44,6 +53,8 @@ void StackRequests::change(int32_t pid, const std::function<void(Request&)>& edi
     if (!request) requests_.erase(pid);
   }
   if (listener_ && had_any == requests_.empty()) listener_(!had_any);
+  if (const auto interpreter = of(pid).interpreter; interpreter_listener_ && interpreter != had_interpreter)
+    interpreter_listener_(pid, interpreter.get());
 }
 
 }  // namespace scorch::capture

@@ -11,6 +11,7 @@
 #include "scorch/base/signal_free_thread.h"
 #include "scorch/capture/stack_requests.h"
 #include "scorch/resolve/live_unwinder.h"
+#include "scorch/runtimes/python/stack_reader.h"
 
 namespace scorch::pipeline {
 namespace {
@@ -110,6 +111,7 @@ class Pipeline::State {
 
  private:
   recorder::RecordOptions with_requests(recorder::RecordOptions options) {
+    requests.make_state_reader = [this] { return runtimes::python::make_stack_reader(requests); };
     options.stack_requests = &requests;
     return options;
   }

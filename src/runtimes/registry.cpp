@@ -1,5 +1,7 @@
+#include "python/python_runtime.h"
 #include "scorch/base/error.h"
 #include "scorch/runtimes/runtime.h"
+#include "v8/v8_runtime.h"
 
 namespace scorch::runtimes {
 namespace {
@@ -8,7 +10,8 @@ using Recogniser = std::shared_ptr<const Build> (*)(const elf::ElfFile& file, st
 
 // One for each runtime.
 const std::initializer_list<Recogniser> kRecognisers = {
-    //
+    python::recognise,
+    v8::recognise,
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The tables and parsers, against what real interpreters say of themselves.
-#include "scorch/runtimes/python/interpreter.h"
+#include "python/interpreter.h"
 
 #include <sstream>
 
@@ -34,13 +34,13 @@ codes = [code for path in paths for code in within(compile(open(path).read(), pa
 TEST_P(Interpreter, IsRecognisedFromItsFile) {
   uint32_t minor = 0, free_threaded = 0;
   ask("print(sys.version_info[1], int('t' in sys.abiflags))") >> minor >> free_threaded;
-  const auto build = find_build(elf::ElfFile{python});
-  ASSERT_TRUE(build && build->layout);
-  EXPECT_EQ(build->minor_version, minor);
-  EXPECT_EQ(build->free_threaded, free_threaded != 0);
-  const Version& version = *version_for(minor, build->free_threaded);
-  EXPECT_EQ(build->layout->code_size, version.layout.code_size);
-  EXPECT_EQ(build->layout->thread_id, version.layout.thread_id);
+  const auto edition = find_edition(elf::ElfFile{python});
+  ASSERT_TRUE(edition && edition->layout);
+  EXPECT_EQ(edition->minor_version, minor);
+  EXPECT_EQ(edition->free_threaded, free_threaded != 0);
+  const Version& version = *version_for(minor, edition->free_threaded);
+  EXPECT_EQ(edition->layout->code_size, version.layout.code_size);
+  EXPECT_EQ(edition->layout->thread_id, version.layout.thread_id);
 }
 
 TEST_P(Interpreter, AgreesOnTheLineOfEachInstruction) {
@@ -82,7 +82,7 @@ for code in codes:
 
 FOR_EACH_PYTHON(Interpreter);
 
-TEST(FindBuild, FindsNoneInOtherPrograms) { EXPECT_FALSE(find_build(elf::ElfFile{"/bin/bash"})); }
+TEST(FindEdition, FindsNoneInOtherPrograms) { EXPECT_FALSE(find_edition(elf::ElfFile{"/bin/bash"})); }
 
 TEST(SourceScopes, IsNotMisledByStringsBracketsOrAChangedFile) {
   const SourceScopes scopes{

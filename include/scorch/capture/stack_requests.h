@@ -9,6 +9,8 @@
 
 namespace scorch::capture {
 
+struct Interpreter;
+
 // Reads Sample::runtime_state from a thread that is not running. One thread uses it at a time.
 class StateReader {
  public:
@@ -26,6 +28,7 @@ class StackRequests {
   struct Request {
     uint64_t stack_bytes = 0;  // how far to read a stack whose end is not known; 0 if copies have sufficed
     bool runtime_state = false;
+    std::shared_ptr<const Interpreter> interpreter;
 
     bool operator==(const Request&) const = default;
     explicit operator bool() const { return stack_bytes != 0 || runtime_state; }
@@ -36,7 +39,7 @@ class StackRequests {
 
   // A walk ran off the end of a copy of this size.
   void fell_short(int32_t pid, uint64_t copied_bytes);
-  void has_interpreter(int32_t pid);
+  void has_interpreter(int32_t pid, std::shared_ptr<const Interpreter> interpreter = {});
   // A forked process starts with its parent's request.
   void inherit(int32_t pid, int32_t parent);
   // The process has ended, or runs another program.
@@ -45,12 +48,16 @@ class StackRequests {
   Request of(int32_t pid) const;
   // Calls `listener` now, and whenever there come to be some requests or none. Null stops the calls.
   void listen(std::function<void(bool any)> listener);
+  // Calls `listener` whenever a process gets an interpreter, or with null, loses it. Null stops the calls.
+  using InterpreterListener = std::function<void(int32_t pid, const Interpreter*)>;
+  void listen_for_interpreters(InterpreterListener listener);
 
  private:
   void change(int32_t pid, const std::function<void(Request&)>& edit);
 
-  std::mutex changing_;  // guards listener_, and keeps its calls in order
+  std::mutex changing_;  // guards the listeners, and keeps their calls in order
   std::function<void(bool)> listener_;
+  InterpreterListener interpreter_listener_;
   mutable std::mutex mutex_;  // guards requests_, and is never held for long
   std::unordered_map<int32_t, Request> requests_;
 };

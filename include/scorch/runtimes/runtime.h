@@ -10,8 +10,9 @@
 
 #include "scorch/capture/chain.h"
 #include "scorch/capture/records.h"
+#include "scorch/capture/stack_requests.h"
 #include "scorch/elf/elf_file.h"
-#include "scorch/unwind/rule.h"
+#include "scorch/unwind/address_space.h"
 
 namespace scorch::runtimes {
 
@@ -35,6 +36,8 @@ class Host {
   virtual int32_t pid() const = 0;
   // Reads the process's memory as it is now. Fills the whole span, or gives false.
   virtual bool read(uint64_t address, std::span<std::byte> into) = 0;
+  // Its mappings at the time of the sample in hand.
+  virtual const unwind::AddressSpace& space() const = 0;
   // The id for ChainWord::script. It lasts as long as the Runtime; the one in `function` is ignored.
   virtual uint32_t function_id(const capture::ScriptFunction& function) = 0;
   // Names the thread, from the sample in hand on.
@@ -42,7 +45,7 @@ class Host {
   // Tells the user "cause\nremedy", once however often it is said.
   virtual void note(std::string_view text) = 0;
   // Asks the sampler for Sample::runtime_state with each sample of this process.
-  virtual void request_state() = 0;
+  virtual void request_state(std::shared_ptr<const capture::Interpreter> interpreter) = 0;
 };
 
 // A runtime in one process. An Error from step() cuts the stack there; one from finish() must leave it whole.

@@ -20,6 +20,7 @@ class LiveProcess final : public runtimes::Host {
     absl::flat_hash_set<std::string> notes;
     capture::Task sampled;  // of the sample in hand
     uint64_t time_ns = 0;
+    const unwind::AddressSpace* space = nullptr;
   };
 
   LiveProcess(int32_t pid, Shared& shared) : pid_(pid), shared_(shared) {}
@@ -31,10 +32,13 @@ class LiveProcess final : public runtimes::Host {
 
   int32_t pid() const override { return pid_; }
   bool read(uint64_t address, std::span<std::byte> into) override;
+  const unwind::AddressSpace& space() const override { return *shared_.space; }
   uint32_t function_id(const capture::ScriptFunction& function) override;
   void name_thread(capture::Task task, std::string_view name) override;
   void note(std::string_view text) override;
-  void request_state() override { shared_.requests.has_interpreter(pid_); }
+  void request_state(std::shared_ptr<const capture::Interpreter> interpreter) override {
+    shared_.requests.has_interpreter(pid_, std::move(interpreter));
+  }
 
  private:
   struct Attached {

@@ -79,6 +79,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
       return next_.write(stored);
     }
     shared_.sampled = sample.task;
+    shared_.space = &process.space;
     shared_.time_ns = sample.time_ns;
     const auto found = live_.find(sample.task.pid);
     const auto runtimes =

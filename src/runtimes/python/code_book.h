@@ -33,7 +33,7 @@ struct PythonStack {
   std::vector<PythonFrame> frames;  // innermost first
 };
 
-// Decodes the outputs of walks, and keeps the code that they define. A code's id holds across processes.
+// Decodes the outputs of walks, and keeps the code that they define.
 class CodeBook {
  public:
   // There are no frames unless all are known. The result holds until the next call.

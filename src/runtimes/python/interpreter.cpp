@@ -1,4 +1,4 @@
-#include "scorch/runtimes/python/interpreter.h"
+#include "interpreter.h"
 
 #include <algorithm>
 #include <array>
@@ -82,20 +82,21 @@ const Version* version_for(uint32_t minor, bool free_threaded) {
   return nearest;
 }
 
-std::optional<Build> find_build(const elf::ElfFile& file) {
+std::optional<Edition> find_edition(const elf::ElfFile& file) {
   const auto runtime = find_runtime(file);
   if (!runtime) return std::nullopt;
-  Build build{.runtime = *runtime};
+  Edition edition{.runtime = *runtime};
   const Bytes offsets = file.bytes_at(*runtime);
   const bool has_offsets = as_text(offsets).starts_with("xdebugpy");
-  build.minor_version = has_offsets ? minor_of(word_in(offsets, 8)) : minor_by_symbols(file);
-  build.free_threaded = has_offsets && word_in(offsets, 16) != 0;
+  edition.minor_version = has_offsets ? minor_of(word_in(offsets, 8)) : minor_by_symbols(file);
+  edition.free_threaded = has_offsets && word_in(offsets, 16) != 0;
 
-  const Version* version = version_for(build.minor_version, build.free_threaded);
-  if (version == nullptr || file.arch() == Arch::Other || has_offsets != (version->minor >= 13)) return build;
-  build.layout = has_offsets ? from_debug_offsets(*version, offsets) : version->layout;
-  if (build.layout && !fits_code_type(file, *build.layout)) build.layout.reset();
-  return build;
+  const Version* version = version_for(edition.minor_version, edition.free_threaded);
+  if (version == nullptr || file.arch() == Arch::Other || has_offsets != (version->minor >= 13))
+    return edition;
+  edition.layout = has_offsets ? from_debug_offsets(*version, offsets) : version->layout;
+  if (edition.layout && !fits_code_type(file, *edition.layout)) edition.layout.reset();
+  return edition;
 }
 
 }  // namespace scorch::runtimes::python

@@ -3,13 +3,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../page_cache.h"
 #include "own_tid.h"
-#include "page_cache.h"
+#include "scorch/base/clock.h"
+#include "scorch/capture/interpreter.h"
 #include "scorch/runtimes/python/frame_walk.h"
 
 PYTHON_INLINE int python_read(python_walk* walk, void* to, __u32 size, __u64 address) {
-  return reinterpret_cast<scorch::runtimes::python::PageCache*>(walk->memory)->read(to, size, address) ? 1
-                                                                                                       : 0;
+  return reinterpret_cast<scorch::runtimes::PageCache*>(walk->memory)->read(to, size, address) ? 1 : 0;
 }
 
 namespace scorch::runtimes::python {
@@ -43,45 +44,51 @@ uint64_t block_by_kernel_id(python_walk& walk, const python_interpreter& python,
   return 0;
 }
 
-}  // namespace
+class StackReader final : public capture::StateReader {
+ public:
+  explicit StackReader(const capture::StackRequests& requests) : requests_(requests) {}
 
-struct StackReader::State {
+  Bytes read(capture::Task task) override {
+    walk_.definition_bytes = 0;
+    const auto interpreter = requests_.of(task.pid).interpreter;
+    if (!interpreter) return {};
+    if (threads_.size() > kMostThreadsRemembered) threads_.clear();
+    Thread& thread = threads_[task.tid];
+    memory_.begin(task.tid, thread.touched);
+
+    uint64_t block = robust_list_of(task.tid);
+    if (block == 0) {
+      if (thread.own_tid == 0) thread.own_tid = tid_in_own_namespace(task.tid);
+      block = block_by_kernel_id(walk_, interpreter->python, thread.own_tid);
+    }
+    if (block == 0) return {};
+
+    python_walk_begin(&walk_, &interpreter->python, task.tid, block, now_ns());
+    for (int steps = 0; steps < PYTHON_MAX_STEPS && python_walk_step(&walk_) != 0;) ++steps;
+    memory_.list_touched(thread.touched);
+    return std::as_bytes(std::span{walk_.out, walk_.size});
+  }
+
+  void discard_last() override {
+    if (walk_.definition_bytes != 0) ++walk_.dropped;
+  }
+
+ private:
   struct Thread {
     std::vector<PageCache::Span> touched;
     uint64_t own_tid = 0;
   };
-  python_walk walk{};
-  PageCache memory;
-  absl::flat_hash_map<pid_t, Thread> threads;
+
+  const capture::StackRequests& requests_;
+  PageCache memory_;
+  python_walk walk_{.memory = reinterpret_cast<uint64_t>(&memory_)};
+  absl::flat_hash_map<pid_t, Thread> threads_;
 };
 
-StackReader::StackReader() = default;
-StackReader::~StackReader() = default;
+}  // namespace
 
-Bytes StackReader::read(const python_interpreter& python, pid_t tid, uint64_t time_ns,
-                        uint64_t thread_pointer) {
-  if (!state_) state_ = std::make_unique<State>();  // most recordings never need it
-  auto& [walk, memory, threads] = *state_;
-  if (threads.size() > kMostThreadsRemembered) threads.clear();
-  State::Thread& thread = threads[tid];
-  walk.memory = reinterpret_cast<uint64_t>(&memory);
-  memory.begin(tid, thread.touched);
-
-  uint64_t block = thread_pointer != 0 ? thread_pointer : robust_list_of(tid);
-  if (block == 0) {
-    if (thread.own_tid == 0) thread.own_tid = tid_in_own_namespace(tid);
-    block = block_by_kernel_id(walk, python, thread.own_tid);
-  }
-  if (block == 0) return {};
-
-  python_walk_begin(&walk, &python, tid, block, time_ns);
-  for (int steps = 0; steps < PYTHON_MAX_STEPS && python_walk_step(&walk) != 0;) ++steps;
-  memory.list_touched(thread.touched);
-  return std::as_bytes(std::span{walk.out, walk.size});
-}
-
-void StackReader::drop() {
-  if (state_ && state_->walk.definition_bytes != 0) ++state_->walk.dropped;
+std::unique_ptr<capture::StateReader> make_stack_reader(const capture::StackRequests& requests) {
+  return std::make_unique<StackReader>(requests);
 }
 
 }  // namespace scorch::runtimes::python

@@ -28,6 +28,10 @@ const Code* CodeSpace::find(uint64_t pc) {
     const bool is_named = code.kind != Code::Kind::Optimised || code.optimised.is_named();
     // Memory that has gone, with its page or its process, has not been used for other code.
     if (identity[0] == 0 || (identity == code.identity && is_named)) return &code;
+    // Code that has been deoptimised loses its data, and keeps its positions.
+    if (is_named && identity[0] == code.identity[0] && identity[2] == code.identity[2] &&
+        heap_.length(identity[1]) == 0)
+      return &code;
     by_end_.erase(known);
   }
   std::optional<Code> code = search_back_from(pc);

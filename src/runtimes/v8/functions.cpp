@@ -146,8 +146,8 @@ Tagged Functions::search_for(Tagged bytecode) {
       if (const Tagged its = bytecode_of(shared)) shared_by_bytecode_[its] = shared;
     }
   }
-  // Searching costs no more than a few hundred objects a round.
-  next_search_round_ = heap_.round() + 1 + visited / 256;
+  // Searching costs no more than some two thousand objects a round.
+  next_search_round_ = heap_.round() + 1 + visited / 2048;
   return found();
 }
 

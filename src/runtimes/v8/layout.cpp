@@ -103,7 +103,7 @@ std::optional<Layout> read_layout(const elf::ElfFile& file, const Layout::Offset
 
 }  // namespace
 
-std::optional<Build> find_build(const elf::ElfFile& file) {
+std::optional<Edition> find_edition(const elf::ElfFile& file) {
   // The test spares other programs a search of their symbols.
   const elf::Section* names = file.section(".dynstr");
   constexpr std::string_view kMajor = "_ZN2v88internal7Version6major_E";
@@ -115,17 +115,17 @@ std::optional<Build> find_build(const elf::ElfFile& file) {
   const uint32_t major = number_at(file, major_symbol->address),
                  minor = number_at(file, minor_symbol->address);
 
-  Build build{.version = formatted("{}.{}", major, minor)};
+  Edition edition{.version = formatted("{}.{}", major, minor)};
   const auto start = find_variable(file, "_ZN2v88internal12_GLOBAL__N_127current_embedded_blob_code_E",
                                    "_ZN2v88internal7Isolate23CurrentEmbeddedBlobCodeEv", "\x48\x8b\x05");
   const auto size = find_variable(file, "_ZN2v88internal12_GLOBAL__N_132current_embedded_blob_code_size_E",
                                   "_ZN2v88internal7Isolate27CurrentEmbeddedBlobCodeSizeEv", "\x8b\x05");
-  if (!start || !size || file.arch() != Arch::X86_64) return build;
-  build.builtins_start = *start;
-  build.builtins_size = *size;
+  if (!start || !size || file.arch() != Arch::X86_64) return edition;
+  edition.builtins_start = *start;
+  edition.builtins_size = *size;
   for (const Layout::Offsets& offsets : kKnownOffsets)
-    if (offsets.major == major && offsets.minor == minor) build.layout = read_layout(file, offsets);
-  return build;
+    if (offsets.major == major && offsets.minor == minor) edition.layout = read_layout(file, offsets);
+  return edition;
 }
 
 }  // namespace scorch::runtimes::v8

@@ -34,7 +34,7 @@ struct Layout {
   std::vector<uint8_t> bytecode_sizes;
 };
 
-struct Build {
+struct Edition {
   std::string version;
   std::optional<Layout> layout;  // empty for a version that is not known
   // The variables that say where the built-in routines are, and how long, once V8 has started.
@@ -42,6 +42,6 @@ struct Build {
 };
 
 // Empty unless the file holds V8.
-std::optional<Build> find_build(const elf::ElfFile& file);
+std::optional<Edition> find_edition(const elf::ElfFile& file);
 
 }  // namespace scorch::runtimes::v8

@@ -113,7 +113,7 @@ PYTHON_INLINE int python_identify(struct python_walk* walk, __u64 code) {
 // when the code or the process may be gone.
 PYTHON_INLINE void python_define(struct python_walk* walk) {
   const struct python_layout* layout = &walk->python.layout;
-  __u64* slot = &walk->defined[walk->code_id & (PYTHON_CACHE_SLOTS - 1)];
+  __u64* slot = &walk->defined[(walk->code_id + walk->epoch) & (PYTHON_CACHE_SLOTS - 1)];
   if (*slot == walk->code_id + walk->epoch) return;
 
   const __u64 table = python_u64(walk->code_bytes, layout->code_lines);

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace scorch::runtimes::python {
+namespace scorch::runtimes {
 
 // A process's memory for the length of one walk. The thread waits while it is read, and a walk makes four
 // small reads a frame, so what its last walk touched is fetched beforehand, in one system call.
@@ -35,4 +35,4 @@ class PageCache {
   absl::flat_hash_map<uint64_t, size_t> slots_;
 };
 
-}  // namespace scorch::runtimes::python
+}  // namespace scorch::runtimes

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace scorch::runtimes::python {
+namespace scorch::runtimes {
 namespace {
 
 constexpr uint32_t kPageBytes = 4096;
@@ -72,4 +72,4 @@ void PageCache::list_touched(std::vector<Span>& touched) const {
   }
 }
 
-}  // namespace scorch::runtimes::python
+}  // namespace scorch::runtimes

@@ -10,7 +10,7 @@ namespace scorch::runtimes::python {
 
 // CPython, as a program or library holds it. All of this comes from the file, so it is known before the
 // interpreter has started.
-struct Build {
+struct Edition {
   uint32_t minor_version = 0;  // 0 if it cannot be told
   bool free_threaded = false;
   elf::ImageAddr runtime{};
@@ -23,6 +23,6 @@ struct Build {
 };
 
 // Empty, and quickly so, unless the file holds an interpreter.
-std::optional<Build> find_build(const elf::ElfFile& file);
+std::optional<Edition> find_edition(const elf::ElfFile& file);
 
 }  // namespace scorch::runtimes::python

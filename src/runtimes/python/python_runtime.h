@@ -1,0 +1,9 @@
+#pragma once
+
+#include "scorch/runtimes/runtime.h"
+
+namespace scorch::runtimes::python {
+
+std::shared_ptr<const Build> recognise(const elf::ElfFile& file, std::string_view path);
+
+}  // namespace scorch::runtimes::python
