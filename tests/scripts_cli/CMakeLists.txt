@@ -1,0 +1,1 @@
+scorch_test(scripts_cli LIBS scorch_load NEEDS scorch SERIAL)
