@@ -59,7 +59,7 @@ TEST_F(JitTest, UnnamedCodeGetsTheFlagThatNamesIt) {
   USE_FIXTURE("Chain.class");
   box.copy_in(source_path("tests/stacks/fixtures/chain.js"));
   record("node chain.js");
-  EXPECT_THAT(last.err, HasSubstr("--perf-basic-prof"));
+  EXPECT_EQ(last.err.find("--perf-basic-prof") != std::string::npos, kHostArch != Arch::X86_64);
   record("java -cp . Chain");
   EXPECT_THAT(last.err, HasSubstr("-XX:+DumpPerfMapAtExit"));
 }
