@@ -1,8 +1,11 @@
 """Times commands, and prints results as Markdown tables."""
 
+import atexit
+import functools
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -11,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent.parent
+# Goes before a command that is to run without privilege.
+ORDINARY = "setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=/tmp" if os.geteuid() == 0 else ""
 misses = 0
 
 
@@ -19,6 +24,17 @@ class Cost:
     wall: float
     cpu: float
     peak_mb: float
+
+
+@functools.cache
+def shared_folder() -> Path:
+    """Any user may write here, and finds copies of scorch and of the programs to profile."""
+    folder = Path(tempfile.mkdtemp(prefix="scorch-bench-"))
+    atexit.register(shutil.rmtree, folder)
+    shutil.copy(ROOT / "build/scorch", folder)
+    shutil.copytree(ROOT / "scripts/benchmarks/programs", folder / "programs")
+    folder.chmod(0o777)
+    return folder
 
 
 def run(command: str) -> Cost:

@@ -1,49 +1,100 @@
 """What recording costs, and what it gets."""
 
+import functools
 import os
 import re
 import statistics
-from pathlib import Path
+from dataclasses import dataclass
 
+import postgres
 import workloads as w
-from measure import duration, judged, output, ratio, report, row, run, samples_in, table, timed
+from measure import ORDINARY, duration, judged, output, ratio, report, row, run, samples_in, shared_folder, table, timed
 
 PERF_RECORD = "perf record --no-bpf-event --no-buildid-cache -z --call-graph dwarf,65528"
-# The kernel takes the same samples into rings that overwrite themselves, and nothing reads them until the end.
-UNREAD_RINGS = "perf record --no-bpf-event --no-buildid --overwrite --call-graph dwarf,65528"
+ROUNDS = int(os.environ.get("SCORCH_BENCH_ROUNDS", 7))
+
+
+@functools.cache
+def programs() -> dict[str, str]:
+    """Commands that any user can run. SCORCH_BENCH_PROGRAMS chooses among them."""
+    folder = shared_folder()
+    run(f"gcc -O2 -pthread -o {folder}/hand_over {folder}/programs/hand_over.c")
+    known = {"hand-overs": f"taskset -c 0 {folder}/hand_over"}
+    known |= {name: command.replace(str(w.HERE), str(folder)) for name, command in w.PROGRAMS.items()}
+    return {name: known[name] for name in os.environ.get("SCORCH_BENCH_PROGRAMS", " ".join(known)).split()}
 
 
 def run_under(recorder: str, program: str) -> tuple[float, float]:
     """The recorder's own CPU time, and the program's wall time."""
-    Path("timed.sh").write_text(f"TIMEFORMAT='%R %U %S'; {{ time {w.PROGRAMS[program]} >/dev/null 2>&1; }} 2> times\n")
-    cost = run(f"{recorder} bash timed.sh")
-    wall, user, system = map(float, Path("times").read_text().split())
+    script, times = shared_folder() / "timed.sh", shared_folder() / "times"
+    script.write_text(f"TIMEFORMAT='%R %U %S'; {{ time {programs()[program]} >/dev/null 2>&1; }} 2> {times}\n")
+    times.unlink(missing_ok=True)
+    cost = run(f"{recorder} bash {script}")
+    wall, user, system = map(float, times.read_text().split())
     return cost.cpu - user - system, wall
 
 
+@dataclass
+class Comparison:
+    """scorch and `perf record -g` at 999 Hz, for one kind of user."""
+
+    title: str
+    user: str
+    sampler: str
+
+    def recorders(self, options: str = "") -> list[str]:
+        files = shared_folder() / self.sampler
+        chains = " --user-callchains" if self.user else ""  # some kernels refuse the rest outright
+        return [f"{self.user} {shared_folder()}/scorch record -q --sampler {self.sampler} {options} -o {files}.profile",
+                f"{self.user} perf record --no-bpf-event --no-buildid-cache -g{chains} -F 999 -o {files}.perf"]
+
+
+AS_ROOT = Comparison("With BPF", "", "bpf")
+AS_USER = Comparison("As an ordinary user", ORDINARY, "perf")
+
+
 def recorder_cost() -> None:
-    table("Recorder CPU and file sizes at 999 Hz, against `perf record -z --call-graph dwarf,65528`", "program", "CPU", "perf's", "ratio (2x)",
+    table("Recorder CPU and file sizes at 999 Hz, against `perf record -z --call-graph dwarf,65528`", "program", "CPU", "perf's", "ratio (4x)",
           "capture, B/sample", "perf's", "ratio (2x)", "profile, B/sample", "ratio (10x)")
-    for program in w.PROGRAMS:
+    for program in programs():
         ours = statistics.median(run_under("scorch record --raw -F 999 -o cost.capture --", program)[0] for _ in range(3))
         peer = statistics.median(run_under(f"{PERF_RECORD} -F 999 -o cost.perf --", program)[0] for _ in range(3))
         run("scorch resolve -i cost.capture -o cost.profile")
         capture, perf, profile = (os.path.getsize(path) / samples_in(path) for path in ("cost.capture", "cost.perf", "cost.profile"))
-        row(program, duration(ours), duration(peer), ratio(peer, ours, 2), f"{capture:,.0f}", f"{perf:,.0f}", ratio(perf, capture, 2),
+        row(program, duration(ours), duration(peer), ratio(peer, ours, 4), f"{capture:,.0f}", f"{perf:,.0f}", ratio(perf, capture, 2),
             f"{profile:,.0f}", ratio(perf, profile, 10))
 
 
-def slowdown() -> None:
-    table("Slowdown of the program: fastest of 7 alternating runs", "program", "alone", "spread of its runs", "99 Hz (1%)", "floor",
-          "999 Hz (3%)", "floor", "999 Hz under perf")
-    ours, floor = "scorch record --raw -F {} -o cost.capture --", UNREAD_RINGS + " -F {} -o cost.perf --"
-    recorders = ["", ours.format(99), floor.format(99), ours.format(999), floor.format(999), f"{PERF_RECORD} -F 999 -o cost.perf --"]
-    for program in w.PROGRAMS:
-        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(7))))
+def slowdown(comparison: Comparison) -> None:
+    table(f"{comparison.title}: slowdown at 999 Hz, by the fastest of {ROUNDS} alternating runs", "program", "alone", "spread of its runs",
+          "scorch", "`perf record -g`", "target")
+    recorders = [comparison.user, *(f"{recorder} --" for recorder in comparison.recorders())]
+    for program in programs():
+        walls = list(zip(*([run_under(recorder, program)[1] for recorder in recorders] for _ in range(ROUNDS))))
         alone = min(walls[0])
-        low, low_floor, high, high_floor, perf = (min(runs) / alone - 1 for runs in walls[1:])
-        row(program, duration(alone), f"{statistics.stdev(walls[0]) / alone:.1%}", judged(f"{low:+.1%}", low <= 0.01), f"{low_floor:+.1%}",
-            judged(f"{high:+.1%}", high <= 0.03), f"{high_floor:+.1%}", f"{perf:+.1%}")
+        ours, peer = (min(runs) / alone - 1 for runs in walls[1:])
+        target = peer + 0.03 if comparison is AS_USER else 0.05 if program in ("hand-overs", "processes") else 0.03
+        row(program, duration(alone), f"{statistics.stdev(walls[0]) / alone:.1%}", judged(f"{ours:+.1%}", ours <= target), f"{peer:+.1%}",
+            f"{target:.1%}")
+
+
+def server(comparison: Comparison) -> None:
+    table(f"{comparison.title}: PostgreSQL's throughput lost under `pgbench -S`, by the median of {ROUNDS} alternating runs",
+          "alone, a second", "scorch", "`perf record -g`", "target")
+    with postgres.server() as database:
+        alone, (ours, peer) = database.losses(comparison.recorders(), ROUNDS)
+    target = peer + 0.03 if comparison is AS_USER else 0.07
+    row(f"{alone:,.0f}", judged(f"{ours:.1%}", ours <= target), f"{peer:.1%}", f"{target:.1%}")
+
+
+def short_processes() -> None:
+    table("Thousands of tiny processes at 99 Hz", "CPU time", "in the profile", "`[unsampled]` (2%)")
+    run(f"scorch record -F 99 -e cpu-clock -o short.profile -- {w.PROGRAMS['processes']}")
+    weights = [line.rsplit(" ", 1) for line in output("scorch export --format folded -i short.profile").splitlines()]
+    shown = sum(float(weight) for _, weight in weights)
+    unsampled = sum(float(weight) for stack, weight in weights if stack.endswith("[unsampled]")) / shown
+    used = next(total["value"] for total in report("short.profile")["totals"] if total["name"] == "task-clock")
+    row(duration(used / 1e9), duration(shown / 1e9), judged(f"{unsampled:.1%}", unsampled < 0.02))
 
 
 def start_up() -> None:

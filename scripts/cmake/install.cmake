@@ -41,7 +41,7 @@ if(TARGET reference)
 endif()
 
 # The notices of the libraries whose code is inside the binary, from the packages that it was built with.
-set(linked_packages libabsl-dev libcapstone-dev libcli11-dev libdeflate-dev libfmt-dev libiberty-dev libpfm4-dev
+set(linked_packages libabsl-dev libbpf-dev libcapstone-dev libcli11-dev libdeflate-dev libfmt-dev libiberty-dev libpfm4-dev
     libprotozero-dev libre2-dev libunwind-dev libutfcpp-dev rapidjson-dev libstdc++6)
 if(SCORCH_STATIC)
   list(APPEND linked_packages libbz2-dev libc6-dev libdw-dev libelf-dev liblzma-dev libzstd-dev zlib1g-dev)

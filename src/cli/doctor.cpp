@@ -27,7 +27,8 @@ class Doctor final : public Command {
       out.print("{}  {:<18} {}\n", verdict_label(finding.verdict, screen), finding.topic, lines.front());
       for (size_t line = 1; line < lines.size(); ++line) out.print("{:28}fix: {}\n", "", lines[line]);
     }
-    out.write(checkup.has_perf_events ? "\nscorch record works here, with perf events.\n"
+    out.write(checkup.has_bpf           ? "\nscorch record works here, with BPF.\n"
+              : checkup.has_perf_events ? "\nscorch record works here, with perf events.\n"
               : checkup.has_ptrace
                   ? "\nscorch record works here for a command, with ptrace; -p, -t and -a do not.\n"
                   : "\nscorch record cannot work here until perf events or ptrace are allowed.\n");

@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 
 namespace scorch::perf {
-namespace {
 
 bool raise_descriptor_limit() {
   rlimit limit{};
@@ -12,8 +11,6 @@ bool raise_descriptor_limit() {
   limit.rlim_cur = limit.rlim_max;
   return ::setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
-
-}  // namespace
 
 UniqueFd open_event(const perf_event_attr& attr, pid_t thread, int cpu, int group_fd) {
   while (true) {

@@ -2,6 +2,7 @@
 
 #include <sys/ptrace.h>
 
+#include "bpf/cpu_events.h"
 #include "proc.h"
 #include "rings/rings.h"
 #include "scorch/base/suggestion.h"
@@ -36,6 +37,7 @@ class Examiner {
       check_locked_memory();
       check_sample_rate();
     }
+    check_bpf();
     check_kernel_symbols();
     check_ptrace();
     return std::move(checkup_);
@@ -128,6 +130,16 @@ class Examiner {
     if (static_cast<uint64_t>(rate) >= RecordOptions{}.frequency_or_default())
       return add(Verdict::Works, "sample rate", text);
     add(Verdict::Limited, "sample rate", text + "\nsudo sysctl kernel.perf_event_max_sample_rate=100000");
+  }
+
+  void check_bpf() {
+    try {
+      const bpf::CpuEvents events(RecordOptions{.ring_bytes = 1});
+      checkup_.has_bpf = true;
+      add(Verdict::Works, "bpf", "whole stacks at any depth, at the least cost to the program");
+    } catch (const Error& unavailable) {
+      add(Verdict::Refused, "bpf", unavailable.what());
+    }
   }
 
   void check_kernel_symbols() {

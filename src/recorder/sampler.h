@@ -78,6 +78,7 @@ std::unique_ptr<Sampler> make_sampler(SamplerRequest request);
 // In the order in which they are tried.
 std::vector<std::string> sampler_names();
 
+std::unique_ptr<Sampler> make_bpf_sampler(const SamplerRequest& request);
 std::unique_ptr<Sampler> make_perf_sampler(const SamplerRequest& request);
 std::unique_ptr<Sampler> make_ptrace_sampler(const SamplerRequest& request);
 

@@ -14,6 +14,7 @@ struct SamplerKind {
 // Best first.
 constexpr SamplerKind kSamplers[] = {
     {"perf", make_perf_sampler},
+    {"bpf", make_bpf_sampler},
     {"ptrace", make_ptrace_sampler},
 };
 

@@ -35,6 +35,7 @@ class LiveState::State {
       if (std::optional<capture::Switch> left = wait.left_cpu) {
         left->time_ns = time_ns;
         sink.write(*left);
+        sink.write(capture::Blocked{time_ns, left->task, wait.kind});
       }
     }
     processes_.drop_unmapped_modules();
@@ -45,6 +46,7 @@ class LiveState::State {
   struct Wait {
     std::optional<capture::Owned<capture::Sample>> blocked_at;
     std::optional<capture::Switch> left_cpu;
+    WaitKind kind = WaitKind::Other;
   };
 
   void keep(const capture::Session& record) { session_ = record; }
@@ -54,6 +56,12 @@ class LiveState::State {
   void keep(const capture::CpuTotal&) { has_cpu_totals_ = true; }
   void keep(const capture::End&) { has_begun_ = true; }
   void keep(const capture::Exit& record) { waits_.erase(record.task.tid); }
+  void keep(const capture::Wait& record) { waits_.erase(record.task.tid); }
+  void keep(const capture::Wakeup& record) { waits_.erase(record.waker.tid); }
+
+  void keep(const capture::Blocked& record) {
+    if (const auto wait = waits_.find(record.task.tid); wait != waits_.end()) wait->second.kind = record.kind;
+  }
 
   // Later notes are about one slice.
   void keep(const capture::Note& record) {

@@ -7,6 +7,7 @@
 #include "scorch/capture/clocks.h"
 #include "stack_tree.h"
 #include "time_ledger.h"
+#include "wakers.h"
 
 namespace scorch {
 namespace {
@@ -67,6 +68,7 @@ class Resolver::State final : private TimeLedger::Book {
   }
   void note(const capture::CpuTime& counted) { latest_ns_ = std::max(latest_ns_, counted.time_ns); }
   void note(const capture::Switch& switched) { latest_ns_ = std::max(latest_ns_, switched.time_ns); }
+  void note(const capture::Wait& wait) { latest_ns_ = std::max(latest_ns_, wait.time_ns); }
   void note(const capture::KernelSymbol& symbol) { kernel_.add(symbol); }
   void note(const capture::ScriptFunction& function) { scripts_.add(function); }
   void note(const capture::Lost& lost) { draft_->builder.profile().info.lost_records += lost.records; }
@@ -97,13 +99,11 @@ class Resolver::State final : private TimeLedger::Book {
   }
 
   ThreadId thread_id(capture::Task task) override { return memory_of(task).id; }
-  StackId with_marker(StackId stack, TimeLedger::Marker marker) override {
-    if (marker == TimeLedger::Marker::Unsampled)
-      return draft_->tree.called_from(stack, location::Unsampled{});
-    return draft_->tree.called_from(
-        stack,
-        location::Wait{marker == TimeLedger::Marker::Preempted ? WaitKind::Preempted : WaitKind::Other});
+  StackId unsampled() override { return draft_->tree.called_from(StackId::Empty, location::Unsampled{}); }
+  StackId waiting(StackId stack, WaitKind kind) override {
+    return draft_->tree.called_from(stack, location::Wait{kind});
   }
+  std::vector<Wakeup>& wakeups() override { return draft_->builder.profile().wakeups; }
   std::vector<Sample>& rows() override { return draft_->builder.profile().samples; }
 
   void add_sample(const capture::Sample& sample);
@@ -177,6 +177,7 @@ void Resolver::State::expand_stacks(Draft& draft) {
     wakeup.stack = tree[wakeup.stack].caller;
     wakeup.time_ns -= std::min(wakeup.time_ns, start_ns_);
   }
+  keep_true_wakers(profile);
 }
 
 Profile Resolver::State::take_profile() {

@@ -23,6 +23,7 @@ void TimeLedger::apply(const capture::Record& record) {
         clock_events_.push_back(static_cast<EventId>(event));
     }
     off_cpu_ = session->off_cpu;
+    start_ns_ = session->start_ns;
   }
   if (clock_events_.empty()) return;
   if (const auto* counted = std::get_if<capture::CpuTime>(&record)) {
@@ -31,6 +32,14 @@ void TimeLedger::apply(const capture::Record& record) {
     on_total(*total);
   } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
     if (off_cpu_) on_switch(*change);
+  } else if (const auto* blocked = std::get_if<capture::Blocked>(&record)) {
+    account(blocked->task).blocked_for = blocked->kind;
+  } else if (const auto* wait = std::get_if<capture::Wait>(&record)) {
+    on_wait(*wait);
+  } else if (const auto* wakeup = std::get_if<capture::Wakeup>(&record)) {
+    on_wakeup(*wakeup);
+  } else if (const auto* missed = std::get_if<capture::Unsampled>(&record)) {
+    on_unsampled(*missed);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
     on_exit(*exited);
   } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
@@ -123,6 +132,7 @@ void TimeLedger::on_switch(const capture::Switch& change) {
 void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
   const StackId stack = std::exchange(owner.blocking_stack, StackId::Empty);
   const StackEnd end = std::exchange(owner.blocking_end, StackEnd::Unknown);
+  const WaitKind kind = std::exchange(owner.blocked_for, WaitKind::Other);
   if (!owner.left_cpu || until_ns <= owner.left_cpu->time_ns) return;
   const uint64_t since_ns = std::exchange(owner.left_cpu->time_ns, until_ns);
   if (total_ns_) {
@@ -134,7 +144,7 @@ void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
       {.time_ns = since_ns,
        .weight = until_ns - since_ns,
        .thread = book_.thread_id(owner.task),
-       .stack = book_.with_marker(stack, owner.left_cpu->preempted ? Marker::Preempted : Marker::Waiting),
+       .stack = book_.waiting(stack, owner.left_cpu->preempted ? WaitKind::Preempted : kind),
        .count = 0,
        .event = clock_events_.front(),
        .end = end,
@@ -149,7 +159,7 @@ void TimeLedger::balance(Account& owner) {
       book_.rows().push_back({.time_ns = shortfall.time_ns,
                               .weight = shortfall.total_ns - written_ns,
                               .thread = shortfall.thread,
-                              .stack = book_.with_marker(StackId::Empty, Marker::Unsampled),
+                              .stack = book_.unsampled(),
                               .count = 0,
                               .event = clock_events_[position]});
       written_ns = shortfall.total_ns;
@@ -191,6 +201,7 @@ void TimeLedger::settle(uint64_t time_ns) {
   absl::erase_if(accounts_, [](const auto& entry) { return !entry.second.left_cpu; });
   replaced_.clear();
   lost_records_ = false;
+  start_ns_ = time_ns;
 }
 
 }  // namespace scorch

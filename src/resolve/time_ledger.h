@@ -14,16 +14,16 @@ namespace scorch {
 // and the time spent off the CPU. The records hold only facts, and every estimate of time is made here.
 class TimeLedger {
  public:
-  enum class Marker : uint8_t { Unsampled, Waiting, Preempted };
-
   // The profile being built. Its ids last until settle() returns.
   class Book {
    public:
     virtual ~Book() = default;
     virtual ThreadId thread_id(capture::Task task) = 0;
-    virtual StackId with_marker(StackId stack, Marker marker) = 0;
+    virtual StackId unsampled() = 0;
+    virtual StackId waiting(StackId stack, WaitKind kind) = 0;
     // Their times are on the recording's clock.
     virtual std::vector<Sample>& rows() = 0;
+    virtual std::vector<Wakeup>& wakeups() = 0;
   };
 
   explicit TimeLedger(Book& book) : book_(book) {}
@@ -66,6 +66,7 @@ class TimeLedger {
     uint64_t counted_ns = 0;
     std::vector<Clock> clocks;  // by position in clock_events_
     std::optional<capture::Switch> left_cpu;
+    WaitKind blocked_for = WaitKind::Other;
     StackId blocking_stack{};
     StackEnd blocking_end = StackEnd::Unknown;
     std::optional<ThreadId> exited_as;  // the process table soon forgets its name
@@ -83,11 +84,15 @@ class TimeLedger {
   void count(Account& owner, uint64_t time_ns, uint64_t used_ns);
   void on_switch(const capture::Switch& change);
   void write_wait(Account& owner, uint64_t until_ns);
+  void on_wait(const capture::Wait& wait);
+  void on_wakeup(const capture::Wakeup& wakeup);
+  void on_unsampled(const capture::Unsampled& missed);
   void balance(Account& owner);
   void scale_down(const Clock& clock, uint64_t counted_ns);
 
   Book& book_;
   std::vector<EventId> clock_events_;
+  uint64_t start_ns_ = 0;  // of the profile being built
   bool off_cpu_ = false;
   bool lost_records_ = false;
   absl::flat_hash_map<int32_t, Account> accounts_;

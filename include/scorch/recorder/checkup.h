@@ -16,6 +16,7 @@ struct Finding {
 
 struct Checkup {
   std::vector<Finding> findings;
+  bool has_bpf = false;
   bool has_perf_events = false;
   bool has_ptrace = false;
 };

@@ -1,0 +1,140 @@
+#include "program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "sampler.h"
+#include "scorch/base/text.h"
+#include "scorch/perf/open.h"
+#include "wait_messages.h"
+
+asm(".pushsection .rodata\n"
+    ".balign 8\n"
+    "scorch_bpf_object: .incbin \"" SCORCH_BPF_OBJECT
+    "\"\n"
+    "scorch_bpf_object_end:\n"
+    ".popsection");
+extern "C" const char scorch_bpf_object, scorch_bpf_object_end;
+
+namespace scorch::recorder::bpf {
+namespace {
+
+constexpr const char* kPrivilegeRemedy = "run as root; in Docker: docker run --cap-add BPF --cap-add PERFMON";
+
+// libbpf's callback takes no context.
+thread_local std::string libbpf_warnings;
+
+int keep_warning(libbpf_print_level level, const char* pattern, va_list arguments) {
+  if (level != LIBBPF_WARN) return 0;
+  char* text = nullptr;
+  if (::vasprintf(&text, pattern, arguments) >= 0) libbpf_warnings += text;
+  ::free(text);
+  return 0;
+}
+
+// The verifier gives its reason at the end of a long log, just before its statistics.
+std::string_view reason_in(std::string_view warnings) {
+  const size_t statistics = warnings.rfind("\nprocessed ");
+  if (statistics == warnings.npos) return warnings.substr(0, warnings.find('\n'));
+  warnings = warnings.substr(0, statistics);
+  return warnings.substr(warnings.rfind('\n') + 1);
+}
+
+[[noreturn]] void refuse(std::string_view step) {
+  const int code = errno;
+  const std::string cause = formatted("cannot {}: {}", step, errno_text(code));
+  if (code == EPERM) throw SamplerUnavailable(formatted("{}\n{}", cause, kPrivilegeRemedy));
+  const std::string_view reason = reason_in(libbpf_warnings);
+  throw SamplerUnavailable(formatted("{}{}{}\nit needs Linux 5.17 or later, built with CONFIG_DEBUG_INFO_BTF",
+                                     cause, reason.empty() ? "" : "; ", printable(reason)));
+}
+
+}  // namespace
+
+void require_bpf_privilege() {
+  const Privileges privileges = Privileges::of_this_process();
+  if (!privileges.cap_sys_admin && !privileges.cap_perfmon)
+    throw SamplerUnavailable(formatted("loading BPF needs CAP_BPF and CAP_PERFMON\n{}", kPrivilegeRemedy));
+}
+
+bool has_resume_tracepoint() {
+  static const bool found = [] {
+    ::libbpf_set_print(keep_warning);
+    return ::libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+  }();
+  return found;
+}
+
+void Program::Close::operator()(bpf_object* object) const { ::bpf_object__close(object); }
+
+Program::Program(const Settings& settings, const std::vector<const char*>& entries) {
+  perf::raise_descriptor_limit();  // each CPU takes eight
+  libbpf_warnings.clear();
+  ::libbpf_set_print(keep_warning);
+  const bpf_object_open_opts options{.sz = sizeof options, .object_name = "scorch"};
+  const auto size =
+      reinterpret_cast<uintptr_t>(&scorch_bpf_object_end) - reinterpret_cast<uintptr_t>(&scorch_bpf_object);
+  object_.reset(::bpf_object__open_mem(&scorch_bpf_object, size, &options));
+  if (!object_) refuse("read the BPF program");
+
+  const auto is_wanted = [&](std::string_view name) {
+    return std::count(entries.begin(), entries.end(), name) != 0;
+  };
+  for (bpf_program* entry = nullptr; (entry = ::bpf_object__next_program(object_.get(), entry)) != nullptr;)
+    ::bpf_program__set_autoload(entry, is_wanted(::bpf_program__name(entry)));
+  const auto named = [this](const char* name) { return ::bpf_object__find_map_by_name(object_.get(), name); };
+  if (::bpf_map__set_initial_value(named(".rodata.settings"), &settings, sizeof settings) != 0 ||
+      ::bpf_map__set_max_entries(named("watched_cpus"),
+                                 static_cast<uint32_t>(::libbpf_num_possible_cpus())) != 0 ||
+      ::bpf_map__set_max_entries(named("threads"), is_wanted("on_switch") ? kMaxWaitingThreads : 1) != 0 ||
+      ::bpf_object__load(object_.get()) != 0)
+    refuse("load the BPF program");
+
+  constexpr size_t kTargetBytes = kMaxIds / kIdsPerWord * sizeof(uint64_t);
+  void* address = ::mmap(nullptr, kTargetBytes, PROT_READ | PROT_WRITE, MAP_SHARED, map("targets"), 0);
+  if (address == MAP_FAILED) refuse("map the BPF program's targets");
+  targets_ = {address, kTargetBytes};
+}
+
+int Program::map(const char* name) const { return ::bpf_object__find_map_fd_by_name(object_.get(), name); }
+
+int Program::entry_fd(const char* entry) const {
+  return ::bpf_program__fd(::bpf_object__find_program_by_name(object_.get(), entry));
+}
+
+void Program::attach(const char* entry) {
+  // The kernel already knows the tracepoint of a typed program.
+  const bpf_program* program = ::bpf_object__find_program_by_name(object_.get(), entry);
+  const char* tracepoint = ::bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT
+                               ? std::strchr(::bpf_program__section_name(program), '/') + 1
+                               : nullptr;
+  if (!links_.emplace_back(std::max(::bpf_raw_tracepoint_open(tracepoint, entry_fd(entry)), -1)))
+    refuse("attach the BPF program to the scheduler");
+}
+
+void Program::attach(const char* entry, const UniqueFd& event, Cookie cookie) {
+  bpf_link_create_opts options;
+  std::memset(&options, 0, sizeof options);  // libbpf checks the padding too
+  options.sz = sizeof options;
+  options.perf_event.bpf_cookie = cookie.word;
+  if (!links_.emplace_back(
+          std::max(::bpf_link_create(entry_fd(entry), event.get(), BPF_PERF_EVENT, &options), -1)))
+    refuse("attach the BPF program to the event");
+}
+
+void Program::add_target(pid_t id, TargetBit bit) {
+  const auto index = static_cast<uint32_t>(id) % kMaxIds;
+  uint64_t& word = reinterpret_cast<uint64_t*>(targets_.bytes().data())[index / kIdsPerWord];
+  std::atomic_ref(word) |= uint64_t{bit} << (index % kIdsPerWord * 2);
+}
+
+void Program::set_bytes(const char* map_name, const void* key, const void* value) {
+  if (::bpf_map_update_elem(map(map_name), key, value, BPF_ANY) != 0) refuse("set up the BPF program");
+}
+
+}  // namespace scorch::recorder::bpf

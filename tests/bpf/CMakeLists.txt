@@ -1,0 +1,11 @@
+foreach(program shapes waits)
+  add_executable(bpf_${program} programs/${program}.c)
+  set_target_properties(bpf_${program} PROPERTIES OUTPUT_NAME ${program})
+  target_compile_options(bpf_${program} PRIVATE -O2 -g -fomit-frame-pointer)
+  target_link_options(bpf_${program} PRIVATE -pthread)
+  scorch_warnings(bpf_${program})
+  list(APPEND programs bpf_${program})
+endforeach()
+
+scorch_test(bpf LIBS scorch_load lib::bpf NEEDS scorch subject ${programs} SERIAL)
+target_sources(bpf_test PRIVATE ../record_cli/recording.cpp)

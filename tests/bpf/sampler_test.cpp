@@ -1,0 +1,155 @@
+#include <bpf/bpf.h>
+
+#include <set>
+#include <sstream>
+
+#include "scorch/capture/reader.h"
+#include "with_bpf.h"
+
+namespace scorch::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Turns : public WithBpf, public testing::WithParamInterface<std::string> {};
+
+// Together these take over 20,000 samples.
+TEST_P(Turns, NoStackIsFalseAndAlmostAllAreWhole) {
+  const Recording got =
+      record("scorch record --sampler bpf -e cpu-clock -F 5000 ./shapes " + GetParam() + " 1100");
+  EXPECT_GT(got.samples(), 4500U);
+  EXPECT_EQ(got.weight({"caller_a", "leaf_b"}) + got.weight({"caller_b", "leaf_a"}), 0);
+  EXPECT_GE(got.weight({"take_turns;caller_a;descend", "leaf_a"}) +
+                got.weight({"take_turns;caller_b;descend", "leaf_b"}),
+            0.99 * (got.weight({"leaf_a"}) + got.weight({"leaf_b"})));
+  EXPECT_LE(got.weight({"[cut]"}), 0.01 * got.weight());
+}
+
+INSTANTIATE_TEST_SUITE_P(, Turns,
+                         testing::Values("main dense 150", "main sparse 150", "thread dense 150",
+                                         "thread sparse 150"),
+                         [](const auto& test) {
+                           std::string name = test.param;
+                           std::replace(name.begin(), name.end(), ' ', '_');
+                           return name;
+                         });
+
+TEST_F(WithBpf, AStackOfMegabytesIsWholeAndKeepsItsWeightInFewerSamples) {
+  const Recording got = record("scorch record --sampler bpf -e cpu-clock ./shapes main sparse 5000 1000");
+  EXPECT_EQ(got.weight({"[cut]", "leaf_"}), 0);
+  EXPECT_THAT(got.ms({"main;take_turns"}), Within(0.25, got.cpu_ms()));
+  EXPECT_LT(got.samples(), 600U);
+}
+
+TEST_F(WithBpf, ADeepFiberIsWholeOnceItsFirstCopiesHaveFallenShort) {
+  const Recording got = record("scorch record --sampler bpf -e cpu-clock ./shapes fiber dense 150 1000");
+  EXPECT_EQ(got.weight({"caller_a", "leaf_b"}) + got.weight({"caller_b", "leaf_a"}), 0);
+  EXPECT_GT(got.weight({"fiber_start;take_turns"}), 0.8 * got.weight());
+}
+
+TEST_F(WithBpf, ALoopInStepWithTheRateIsSplitTruly) {
+  const Recording got = record("scorch record --sampler bpf -e cpu-clock -F 500 ./shapes loop 2000 2500");
+  EXPECT_NEAR(got.weight({";tenth"}) / got.weight(), 0.1, 0.05);
+  EXPECT_NEAR(got.weight({"three_tenths"}) / got.weight(), 0.3, 0.05);
+  EXPECT_NEAR(got.weight({"six_tenths"}) / got.weight(), 0.6, 0.05);
+  EXPECT_THAT(static_cast<double>(got.samples()), Within(0.1, got.cpu_ms() / 2));
+}
+
+TEST_F(WithBpf, ProcessesThatLiveLessThanAPeriodAreSampled) {
+  const Recording got =
+      record("scorch record --sampler bpf -e cpu-clock -F 99 taskset -c 0 ./subject spawn 500");
+  EXPECT_THAT(got.ms(), Within(0.25, got.cpu_ms()));
+  EXPECT_LT(got.ms({"[unsampled]"}), 0.02 * got.ms());
+  EXPECT_GT(got.ms({"main;whole_life"}), 0.6 * got.ms());
+}
+
+TEST_F(WithBpf, NothingOfAStrangerIsInTheCapture) {
+  const Result result = run(R"(cp subject stranger; ./stranger flood 60000 &
+    scorch record --sampler bpf --raw -o both.capture ./subject spawn 30 heavy 100)");
+  ASSERT_EQ(result.status, 0) << result.err;
+  struct Names : capture::RecordSink {
+    void write(const capture::Record& record) override {
+      if (const auto* comm = std::get_if<capture::Comm>(&record)) {
+        all += comm->name;
+        processes.insert(comm->task.pid);
+      }
+      if (const auto* mapping = std::get_if<capture::Mapping>(&record)) all += mapping->path;
+      if (const auto* sample = std::get_if<capture::Sample>(&record)) processes.insert(sample->task.pid);
+    }
+    std::string all;
+    std::set<int32_t> processes;
+  } names;
+  const std::string bytes = box_.read("both.capture");
+  MemorySource source(as_bytes(bytes));
+  capture::read_capture(source, names);
+  EXPECT_THAT(names.all, testing::AllOf(HasSubstr("subject"), testing::Not(HasSubstr("stranger"))));
+  EXPECT_EQ(names.processes.size(), 31U);
+}
+
+TEST_F(WithBpf, OneThreadIsSampledWithoutItsSiblings) {
+  const Recording got = record(R"(./subject thread-ms 150 threads 2 & await ready
+    (await scorch.data; touch go) &
+    scorch record --sampler bpf -e cpu-clock -t $(ls /proc/$(jobs -p | head -1)/task | sort -n | tail -1))");
+  EXPECT_EQ(got.profile.threads.size(), 1U);
+  EXPECT_THAT(got.ms({"gated_worker;heavy"}), Within(0.3, 150));
+}
+
+TEST_F(WithBpf, FollowsForksInsideAPidNamespace) {
+  if (run("unshare --pid --fork --mount-proc true").status != 0) GTEST_SKIP() << "cannot make namespaces";
+  const Recording got = record(R"(cp subject stranger; ./stranger heavy 60000 &
+    unshare --pid --fork --mount-proc scorch record --sampler bpf -e cpu-clock -- \
+      sh -c './subject heavy 200; unshare --pid --fork ./subject light 200; true')");
+  EXPECT_THAT(got.ms({"subject;", "main;first_caller;heavy"}), Within(0.25, 200));
+  EXPECT_THAT(got.ms({"subject;", "main;second_caller;light"}), Within(0.25, 200));
+  for (const Thread& thread : got.profile.threads)
+    EXPECT_THAT(thread.pid, testing::AllOf(testing::Gt(1), testing::Lt(50)));
+}
+
+TEST_F(WithBpf, AKillLeavesNothingLoaded) {
+  const Result result = run(R"(scorch record --sampler bpf ./subject touch ready await go & await ready
+    cat /proc/$!/fdinfo/* | awk '/^prog_id:/ { print $2 }' | sort -u
+    kill -9 $!; wait; touch go)");
+  std::istringstream ids(result.out);
+  int programs = 0;
+  for (uint32_t id = 0; ids >> id; ++programs) {
+    // The kernel lets go once every CPU has left the program.
+    int fd = 0;
+    for (int tries = 0; tries < 3000 && (fd = ::bpf_prog_get_fd_by_id(id)) >= 0; ++tries) {
+      ::close(fd);
+      ::usleep(10'000);
+    }
+    EXPECT_EQ(fd, -ENOENT);
+  }
+  EXPECT_GE(programs, 2);
+}
+
+TEST_F(WithBpf, WithoutTheCapabilityRecordFallsBackAndDoctorSaysWhy) {
+  EXPECT_THAT(run("scorch doctor").out,
+              testing::AllOf(testing::ContainsRegex("ok +bpf"), HasSubstr("with BPF")));
+  const std::string without = "setpriv --bounding-set -bpf,-sys_admin ";
+  EXPECT_THAT(run(without + "scorch doctor").out,
+              testing::ContainsRegex("no +bpf[^\n]*\n[^\n]*--cap-add BPF"));
+  EXPECT_GT(record(without + "scorch record ./subject heavy 100").weight({"main;first_caller;heavy"}), 0);
+  const Result named = run(without + "scorch record --sampler bpf touch ran");
+  EXPECT_EQ(named.status, 125);
+  EXPECT_THAT(named.err, HasSubstr("--cap-add BPF"));
+  EXPECT_FALSE(box_.exists("ran"));
+}
+
+TEST_F(WithBpf, TwoCapabilitiesAreEnough) {
+  const Recording got = record(
+      "setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps +bpf,+perfmon --ambient-caps "
+      "+bpf,+perfmon "
+      "scorch record --sampler bpf ./subject heavy 100");
+  EXPECT_GT(got.weight({"main;first_caller;heavy"}), 0.8 * got.weight());
+}
+
+TEST_F(WithBpf, PageFaultsAtARateAddUpAndAreOnlyTheTargets) {
+  const Recording got = record(R"(./subject flood 60000 &
+    scorch record --sampler bpf -e page-faults -F 2000 ./subject pages 20000)");
+  EXPECT_THAT(got.weight({"main;touch_pages"}), Within(0.05, 20000));
+  EXPECT_LT(got.samples(), 15000U);
+}
+
+}  // namespace
+}  // namespace scorch::test
