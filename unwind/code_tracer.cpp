@@ -168,8 +168,13 @@ Expression find_original(const Path& path, Arch arch, uint8_t number) {
 
 }  // namespace
 
-CodeTracer::CodeTracer(const elf::ElfFile& binary) : binary_(binary) {
-  const Architecture& machine = architecture(binary.arch());
+CodeTracer::CodeTracer(const elf::ElfFile& binary)
+    : CodeTracer(binary.arch(),
+                 [&binary](uint64_t address) { return binary.bytes_at(elf::ImageAddr{address}); }) {}
+
+CodeTracer::CodeTracer(Arch arch, std::function<Bytes(uint64_t)> code_at)
+    : arch_(arch), code_at_(std::move(code_at)) {
+  const Architecture& machine = architecture(arch);
   if (cs_open(static_cast<cs_arch>(machine.capstone_arch), static_cast<cs_mode>(machine.capstone_mode),
               &capstone_) != CS_ERR_OK)
     return;
@@ -185,11 +190,11 @@ CodeTracer::~CodeTracer() {
 const Instruction& CodeTracer::decode(uint64_t address) {
   const auto [entry, is_new] = decoded_.try_emplace(address, Instruction{Instruction::Flow::Lost});
   if (!is_new) return entry->second;
-  const Bytes bytes = binary_.bytes_at(elf::ImageAddr{address});
+  const Bytes bytes = code_at_(address);
   const auto* code = reinterpret_cast<const uint8_t*>(bytes.data());
   size_t size = bytes.size();
   if (scratch_ != nullptr && size > 0 && cs_disasm_iter(capstone_, &code, &size, &address, scratch_)) {
-    entry->second = architecture(binary_.arch()).translate(capstone_, *scratch_);
+    entry->second = architecture(arch_).translate(capstone_, *scratch_);
     entry->second.size = static_cast<uint8_t>(scratch_->size);
   }
   return entry->second;
@@ -215,7 +220,7 @@ bool CodeTracer::may_reach(uint64_t from, uint64_t goal) {
 }
 
 std::optional<GeneralRule> CodeTracer::trace_to_return(uint64_t pc, uint64_t function_end, bool after_call) {
-  const Arch arch = binary_.arch();
+  const Arch arch = arch_;
   Explorer explorer{*this, arch};
   return explorer.explore(
       pc, function_end, 0, after_call, [&](const Path& path) -> std::optional<GeneralRule> {
@@ -237,7 +242,7 @@ std::optional<GeneralRule> CodeTracer::trace_to_return(uint64_t pc, uint64_t fun
 
 std::optional<GeneralRule> CodeTracer::trace_from_start(uint64_t function_start, uint64_t function_end,
                                                         uint64_t pc) {
-  const Arch arch = binary_.arch();
+  const Arch arch = arch_;
   const uint64_t pushed = architecture(arch).pushed_by_call;
   Explorer explorer{*this, arch};
   return explorer.explore(

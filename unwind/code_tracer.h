@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 
@@ -13,6 +14,8 @@ class CodeTracer {
  public:
   // Borrows the binary.
   explicit CodeTracer(const elf::ElfFile& binary);
+  // `code_at` gives the bytes from an address on, which need last only until it is called again.
+  CodeTracer(Arch arch, std::function<Bytes(uint64_t)> code_at);
   CodeTracer(const CodeTracer&) = delete;
   CodeTracer& operator=(const CodeTracer&) = delete;
   ~CodeTracer();
@@ -26,9 +29,12 @@ class CodeTracer {
   bool may_reach(uint64_t from, uint64_t goal);
 
   const Instruction& decode(uint64_t address);
+  // For code that may have changed.
+  void forget_code() { decoded_.clear(); }
 
  private:
-  const elf::ElfFile& binary_;
+  Arch arch_;
+  std::function<Bytes(uint64_t)> code_at_;
   size_t capstone_ = 0;
   cs_insn* scratch_ = nullptr;
   std::unordered_map<uint64_t, Instruction> decoded_;
