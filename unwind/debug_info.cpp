@@ -10,6 +10,7 @@
 #include "die_names.h"
 #include "dwarf_handle.h"
 #include "scorch/base/parallel.h"
+#include "split_dwarf.h"
 
 namespace scorch::unwind {
 namespace {
@@ -64,7 +65,8 @@ elf::ElfFile plain_dwarf(const elf::ElfFile& file) {
 
 class DebugInfo::Reader {
  public:
-  Reader(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz) : dwarf_(file) {
+  Reader(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz, SplitDwarf& split)
+      : dwarf_(file), split_(split) {
     if (dwz) dwarf_setalt(dwarf_.get(), dwz_.emplace(*dwz).get());
   }
 
@@ -97,16 +99,20 @@ class DebugInfo::Reader {
  private:
   static constexpr int kMaxDepth = 256;
 
-  // With split DWARF, the unit is a skeleton and its entries are in a .dwo file.
+  // With split DWARF, the unit is a skeleton and its entries are in a .dwo or .dwp file.
   Dwarf_Die entries_of_unit() {
     uint8_t type = 0;
-    Dwarf_Die split{};
-    dwarf_cu_info(unit_.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+    dwarf_cu_info(unit_.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
     if (type != DW_UT_skeleton) return unit_;
-    if (split.addr != nullptr) return split;
-    problem_ =
-        "a .dwo file is missing or has changed, so inlined frames are not shown; keep it where it was built";
-    return unit_;
+    const auto [entry, is_new] = split_units_.try_emplace(unit_.addr);
+    if (is_new) entry->second = split_.entries_of(unit_, split_files_);
+    if (!entry->second) {
+      problem_ =
+          "a .dwo file is missing or has changed, so inlined frames are not shown; keep it where it was "
+          "built, "
+          "or put it or a .dwp file beside the binary";
+    }
+    return entry->second.value_or(unit_);
   }
 
   // Functions are nearly always at namespace level. Members of local classes need the slow, full search.
@@ -140,7 +146,8 @@ class DebugInfo::Reader {
         query.chain->back().file = call_file;
         query.chain->back().line = call_line;
       }
-      query.chain->push_back({.function = name.text, .is_symbol = name.is_symbol});
+      query.chain->push_back(
+          {.function = name.text, .is_symbol = name.is_symbol, .outranks_symbol = name.outranks_symbol});
     }
     find_inlined(function, queries, level + 1, depth + 1);
   }
@@ -169,6 +176,9 @@ class DebugInfo::Reader {
 
   std::optional<DwarfHandle> dwz_;
   DwarfHandle dwarf_;
+  SplitDwarf& split_;
+  std::deque<DwarfHandle> split_files_;
+  std::unordered_map<const void*, std::optional<Dwarf_Die>> split_units_;
   DieNames names_;
   std::unordered_map<const char*, std::string> paths_;
   std::string problem_;
@@ -180,9 +190,10 @@ class DebugInfo::Reader {
   size_t unanswered_ = 0;
 };
 
-DebugInfo::DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz)
-    : file_(plain_dwarf(file)), dwz_(dwz ? std::optional(plain_dwarf(*dwz)) : std::nullopt) {
-  Dwarf* dwarf = readers_.emplace_back(std::make_unique<Reader>(file_, dwz_))->dwarf();
+DebugInfo::DebugInfo(const elf::ElfFile& file, const std::string& path, const elf::SearchPaths& search)
+    : file_(plain_dwarf(file)), split_(std::make_unique<SplitDwarf>(file_, path, search)) {
+  if (const auto dwz = elf::find_dwz_file(file, path, search)) dwz_ = plain_dwarf(*dwz);
+  Dwarf* dwarf = readers_.emplace_back(std::make_unique<Reader>(file_, dwz_, *split_))->dwarf();
   // Asking a unit for its ranges takes parsing its abbreviations, so those that .debug_aranges lists are
   // spared it. clang lists none.
   absl::flat_hash_set<uint64_t> listed;
@@ -231,7 +242,7 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
   constexpr size_t kMaxReaders = 8;
   constexpr size_t kUnitsPerReader = 3;
   const size_t reader_count = std::min({worker_count(), kMaxReaders, jobs.size() / kUnitsPerReader + 1});
-  while (readers_.size() < reader_count) readers_.push_back(std::make_unique<Reader>(file_, dwz_));
+  while (readers_.size() < reader_count) readers_.push_back(std::make_unique<Reader>(file_, dwz_, *split_));
   std::atomic<size_t> next{0};
   parallel_for(reader_count, [&](size_t reader) {
     for (size_t job; (job = next++) < jobs.size();)

@@ -6,11 +6,13 @@
 
 namespace scorch::unwind {
 
+class SplitDwarf;
+
 // Inlined frames, files and lines from DWARF. Only the compile units that hold an address are read.
 class DebugInfo {
  public:
-  // Throws Error if the DWARF is corrupt.
-  DebugInfo(const elf::ElfFile& file, const std::optional<elf::ElfFile>& dwz);
+  // `file` describes the binary that was at `path`. Throws Error if the DWARF is corrupt.
+  DebugInfo(const elf::ElfFile& file, const std::string& path, const elf::SearchPaths& search);
   ~DebugInfo();
 
   // A chain for each of the sorted addresses; empty where DWARF knows nothing, and with no function name
@@ -28,6 +30,7 @@ class DebugInfo {
 
   elf::ElfFile file_;
   std::optional<elf::ElfFile> dwz_;
+  std::unique_ptr<SplitDwarf> split_;
   std::vector<UnitRange> ranges_;
   std::vector<std::unique_ptr<Reader>> readers_;  // one a thread, since libdw is not thread-safe
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "plain_symbols.h"
 #include "scorch/base/format.h"
 #include "scorch/base/text.h"
 
@@ -196,6 +197,46 @@ std::string DieNames::type_name(std::optional<Dwarf_Die> type, int depth) {
   }
 }
 
+// After the modules, classes and functions that hold it.
+std::string DieNames::scoped_name(Dwarf_Die function, std::string_view separator) {
+  std::string name;
+  std::optional<Dwarf_Die> scope = declaration_of(function);
+  for (int depth = 0; scope && depth < kMaxNesting; ++depth, scope = parent_of(*scope)) {
+    const int tag = dwarf_tag(&*scope);
+    const char* part = dwarf_diename(&*scope);
+    if (part != nullptr && (tag == DW_TAG_module || tag == DW_TAG_subprogram || is_class(tag)))
+      name = name.empty() ? part : formatted("{}{}{}", part, separator, name);
+  }
+  return name;
+}
+
+std::optional<DieNames::Name> DieNames::in_other_language(Dwarf_Die function, Dwarf_Die unit,
+                                                          const std::string& name) {
+  switch (dwarf_srclang(&unit)) {
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+      // What the compiler makes, such as the body of an OpenMP loop, is named by its symbol.
+      if (name.find('.') != std::string::npos) return Name{name, true};
+      return Name{scoped_name(function, "::"), false, true};
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+      return Name{ada_name(name).value_or(name), false, true};
+    case DW_LANG_Pascal83: {
+      // Free Pascal keeps the case of names from -gw3 on. A unit has the name of its file.
+      const std::string_view file = dwarf_diename(&unit) != nullptr ? base_name(dwarf_diename(&unit)) : "";
+      if (name.starts_with('$') || name == "main" || std::none_of(name.begin(), name.end(), ::islower))
+        return std::nullopt;
+      return Name{formatted("{}.{}", file.substr(0, file.rfind('.')), scoped_name(function, ".")), false,
+                  true};
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
 const DieNames::Name& DieNames::of_function(Dwarf_Die* die) {
   const Dwarf_Die origin = referenced(*die, DW_AT_abstract_origin).value_or(*die);
   const auto [entry, is_new] = names_.try_emplace(origin.addr);
@@ -209,8 +250,13 @@ const DieNames::Name& DieNames::of_function(Dwarf_Die* die) {
                              language == DW_LANG_C11 || language == DW_LANG_Go;
   constexpr int kMaxTypesInName = 400;
   budget_ = kMaxTypesInName;
-  // In C, a linkage name is only an internal alias, such as glibc's "__GI_memcpy".
-  if (linkage_name != nullptr && (name == nullptr || !has_no_scopes)) {
+  if (const auto spelt =
+          name != nullptr && language >= 0 ? in_other_language(origin, unit, name) : std::nullopt) {
+    entry->second = *spelt;
+  } else if (name != nullptr && std::string_view(name).starts_with("__GI_")) {
+    entry->second = {name, true};
+    // In C, a linkage name is only an internal alias, such as glibc's "__GI_memcpy".
+  } else if (linkage_name != nullptr && (name == nullptr || !has_no_scopes)) {
     entry->second = {linkage_name, true};
   } else if (name != nullptr) {
     entry->second = {has_no_scopes ? name : qualified(origin, 0)};

@@ -15,6 +15,7 @@ class DieNames {
   struct Name {
     std::string text;
     bool is_symbol = false;
+    bool outranks_symbol = false;
   };
 
   // The linkage name where there is one. GCC gives none for local functions and lambdas, so theirs is built
@@ -22,6 +23,8 @@ class DieNames {
   const Name& of_function(Dwarf_Die* die);
 
  private:
+  std::string scoped_name(Dwarf_Die function, std::string_view separator);
+  std::optional<Name> in_other_language(Dwarf_Die function, Dwarf_Die unit, const std::string& name);
   std::string qualified(Dwarf_Die die, int depth);
   std::string parameters(Dwarf_Die function, int depth);
   std::string type_name(std::optional<Dwarf_Die> type, int depth);

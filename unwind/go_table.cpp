@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "architecture.h"
+#include "go_module_data.h"
 #include "scorch/base/byte_cursor.h"
 
 namespace scorch::unwind {
@@ -21,24 +22,6 @@ bool starts_go_table(Bytes bytes) {
          (layout == 0x08010000 || layout == 0x08040000);
 }
 
-// With cgo, Go's code does not start .text. The runtime's module data, whose first word points at the table,
-// says where it does.
-uint64_t find_text_start(const elf::ElfFile& binary, uint64_t table_address) {
-  constexpr size_t kTextOffset = size_t{22} * 8;
-  const elf::Section* text = binary.section(".text");
-  if (text == nullptr) return 0;
-  for (const char* name : {".go.module", ".noptrdata"}) {
-    const elf::Section* data = binary.section(name);
-    for (size_t at = 0; data != nullptr && at + kTextOffset + 8 <= data->bytes.size(); at += 8) {
-      if (ByteCursor{data->bytes, at}.read<uint64_t>() != table_address) continue;
-      const auto start = ByteCursor{data->bytes, at + kTextOffset}.read<uint64_t>();
-      if (start - text->address < text->bytes.size()) return start;
-    }
-  }
-  return binary.section(".go.buildinfo") != nullptr && binary.section(".eh_frame") == nullptr ? text->address
-                                                                                              : 0;
-}
-
 // The runtime's own stack begins at these, with no return address that leads back to the goroutine.
 bool starts_a_stack(std::string_view name) {
   constexpr std::string_view kStarts[] = {"runtime.goexit",     "runtime.mstart",    "runtime.rt0_go",
@@ -53,14 +36,16 @@ struct GoTable::Function {
   struct Fields {
     uint32_t name, arguments, defer_return, sp_table, file_table, line_table, data_count, unit;
   };
-  uint64_t entry = 0;
+  uint64_t entry = 0, end = 0;
   Fields fields{};
   std::string_view name;
+  uint32_t inlining_table = 0;
+  uint64_t inlined_calls = 0;
   bool is_top = false;
   bool switches_stack = false;
 };
 
-GoTable::GoTable(Bytes table, Arch arch, uint64_t text_start) : arch_(arch) {
+GoTable::GoTable(Bytes table, Arch arch, Extras extras) : arch_(arch), bytes_at_(std::move(extras.bytes_at)) {
   if (!starts_go_table(table)) fail("its Go table is corrupt, or older than Go 1.16");
   ByteCursor cursor{table};
   magic_ = cursor.read<uint32_t>();
@@ -69,50 +54,66 @@ GoTable::GoTable(Bytes table, Arch arch, uint64_t text_start) : arch_(arch) {
   cursor.skip(8);
   if (magic_ != kGo116) {
     text_start_ = cursor.read<uint64_t>();
-    if (text_start_ == 0) text_start_ = text_start;
+    if (text_start_ == 0) text_start_ = extras.text_start;
     if (text_start_ == 0) fail("its Go table does not say where the code starts");
   }
   for (Bytes* part : {&names_, &units_, &files_, &values_, &functions_})
     *part = ByteCursor{table, cursor.read<uint64_t>()}.rest();
+  for (const Bytes candidate : extras.function_data_candidates) {
+    function_data_ = candidate;
+    if (reads_inlined_calls()) return;
+  }
+  function_data_ = {};
 }
 
 std::optional<GoTable> GoTable::find(const elf::ElfFile& binary) {
   for (const char* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
     if (const elf::Section* table = binary.section(name))
-      return GoTable{table->bytes, binary.arch(), find_text_start(binary, table->address)};
+      return GoTable{table->bytes, binary.arch(), read_go_module_data(binary, table->address)};
   }
   const elf::Section* data = binary.section(".data.rel.ro");
   if (data == nullptr || binary.section(".go.buildinfo") == nullptr) return std::nullopt;
   for (size_t at = 0; at < data->bytes.size(); at += 8) {
     if (starts_go_table(data->bytes.subspan(at))) {
-      return GoTable{data->bytes.subspan(at), binary.arch(), find_text_start(binary, data->address + at)};
+      return GoTable{data->bytes.subspan(at), binary.arch(), read_go_module_data(binary, data->address + at)};
     }
   }
   return std::nullopt;
 }
 
+// The index is of (entry, offset) pairs, closed by the end of the last function.
+uint64_t GoTable::index_field(uint64_t number) const {
+  return magic_ == kGo116 ? ByteCursor{functions_, number * 8}.read<uint64_t>()
+                          : ByteCursor{functions_, number * 4}.read<uint32_t>();
+}
+
+uint64_t GoTable::entry_at(uint64_t index) const { return text_start_ + index_field(2 * index); }
+
 std::optional<GoTable::Function> GoTable::function_at(uint64_t address) const {
-  // An index of (entry, offset) pairs, closed by the end of the last function.
-  const size_t field_size = magic_ == kGo116 ? 8 : 4;
-  const auto field = [&](uint64_t index) -> uint64_t {
-    ByteCursor cursor{functions_, index * field_size};
-    return field_size == 8 ? cursor.read<uint64_t>() : cursor.read<uint32_t>();
-  };
-  const auto entry = [&](uint64_t index) { return text_start_ + field(2 * index); };
-  if (function_count_ == 0 || address < entry(0) || address >= entry(function_count_)) return std::nullopt;
+  if (function_count_ == 0 || address < entry_at(0) || address >= entry_at(function_count_))
+    return std::nullopt;
   uint64_t low = 0;
   for (uint64_t high = function_count_; high - low > 1;) {
     const uint64_t middle = low + (high - low) / 2;
-    (entry(middle) <= address ? low : high) = middle;
+    (entry_at(middle) <= address ? low : high) = middle;
   }
-  ByteCursor cursor{functions_, field(2 * low + 1)};
-  cursor.skip(field_size);
-  Function function{entry(low), cursor.read<Function::Fields>()};
+  ByteCursor cursor{functions_, index_field(2 * low + 1)};
+  cursor.skip(magic_ == kGo116 ? 8 : 4);
+  Function function{entry_at(low), entry_at(low + 1), cursor.read<Function::Fields>()};
   function.name = ByteCursor{names_, function.fields.name}.c_string();
   cursor.skip(magic_ == kGo120 ? 5 : 1);  // the start line, and the function's kind
   const auto flags = cursor.read<uint8_t>();
   function.is_top = (flags & 1) != 0;
   function.switches_stack = (flags & 2) != 0;
+
+  // Lists of further tables and of further data follow.
+  constexpr uint64_t kInliningTable = 2, kInlinedCalls = 3;
+  const uint8_t extra_count = cursor.read<std::array<uint8_t, 2>>()[1];
+  if (function.fields.data_count <= kInliningTable || extra_count <= kInlinedCalls) return function;
+  const Bytes tables = cursor.take(uint64_t{function.fields.data_count} * 4);
+  function.inlining_table = ByteCursor{tables, kInliningTable * 4}.read<uint32_t>();
+  cursor.skip(magic_ == kGo116 ? cursor.offset() % 8 + kInlinedCalls * 8 : kInlinedCalls * 4);
+  function.inlined_calls = magic_ == kGo116 ? cursor.read<uint64_t>() : cursor.read<uint32_t>();
   return function;
 }
 
@@ -157,19 +158,60 @@ std::optional<Rule> GoTable::rule_at(uint64_t address) const {
               .interrupted_caller = function->name == "runtime.asyncPreempt"};
 }
 
-std::optional<SourceFrame> GoTable::frame_at(uint64_t address) const {
-  const auto function = function_at(address);
-  if (!function || function->name.empty()) return std::nullopt;
-  SourceFrame frame{function->name};
-  const auto file = value_at(function->fields.file_table, function->entry, address);
-  const auto line = value_at(function->fields.line_table, function->entry, address);
+SourceFrame GoTable::frame_at(const Function& function, std::string_view name, uint64_t address) const {
+  SourceFrame frame{name};
+  const auto file = value_at(function.fields.file_table, function.entry, address);
+  const auto line = value_at(function.fields.line_table, function.entry, address);
   if (!file || !line || *file < 0 || *line < 0) return frame;
-  const auto offset = ByteCursor{units_, (uint64_t{function->fields.unit} + static_cast<uint64_t>(*file)) * 4}
+  const auto offset = ByteCursor{units_, (uint64_t{function.fields.unit} + static_cast<uint64_t>(*file)) * 4}
                           .read<uint32_t>();
   if (offset == UINT32_MAX) return frame;
   frame.file = ByteCursor{files_, offset}.c_string();
   frame.line = static_cast<uint32_t>(*line);
   return frame;
+}
+
+// Nothing unless the entry holds the start of a name, and a place in the function.
+std::optional<GoTable::InlinedCall> GoTable::inlined_call(const Function& function, uint64_t index) const {
+  const Bytes data =
+      magic_ == kGo116 ? (bytes_at_ ? bytes_at_(function.inlined_calls) : Bytes{}) : function_data_;
+  const uint64_t start =
+      (magic_ == kGo116 ? 0 : function.inlined_calls) + (magic_ == kGo120 ? index * 16 + 4 : index * 20 + 12);
+  if (start + 8 > data.size()) return std::nullopt;
+  const auto [name, call] = ByteCursor{data, start}.read<std::array<uint32_t, 2>>();
+  if (name == 0 || name >= names_.size() || names_[name - 1] != std::byte{0} ||
+      call >= function.end - function.entry)
+    return std::nullopt;
+  return InlinedCall{ByteCursor{names_, name}.c_string(), function.entry + call};
+}
+
+bool GoTable::reads_inlined_calls() const {
+  constexpr int kEnough = 8;
+  int read = 0;
+  for (uint64_t index = 0; index < function_count_ && read < kEnough; ++index) {
+    const auto function = function_at(entry_at(index));
+    if (!function || function->inlining_table == 0) continue;
+    if (!inlined_call(*function, 0)) return false;
+    ++read;
+  }
+  return true;
+}
+
+std::optional<InlineChain> GoTable::frames_at(uint64_t address) const {
+  constexpr size_t kDeepestInlining = 256;
+  const auto function = function_at(address);
+  if (!function || function->name.empty()) return std::nullopt;
+  InlineChain chain;
+  while (chain.size() < kDeepestInlining) {
+    const int32_t index = value_at(function->inlining_table, function->entry, address).value_or(-1);
+    const auto call = index >= 0 ? inlined_call(*function, static_cast<uint64_t>(index)) : std::nullopt;
+    if (!call) break;
+    chain.push_back(frame_at(*function, call->name, address));
+    address = call->call_address;
+  }
+  chain.push_back(frame_at(*function, function->name, address));
+  std::reverse(chain.begin(), chain.end());
+  return chain;
 }
 
 }  // namespace scorch::unwind

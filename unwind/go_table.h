@@ -9,27 +9,43 @@ namespace scorch::unwind {
 // bytes. Every method throws Error where they are corrupt.
 class GoTable {
  public:
-  // `text_start` is used if the table does not hold its own.
-  GoTable(Bytes table, Arch arch, uint64_t text_start);
+  // What the runtime's module data adds to the table.
+  struct Extras {
+    uint64_t text_start = 0;  // used if the table does not hold its own
+    // Where the functions' own data may start: which field says so differs between releases.
+    std::vector<Bytes> function_data_candidates;
+    std::function<Bytes(uint64_t)> bytes_at;  // Go 1.16 and 1.17 have addresses instead
+  };
+  GoTable(Bytes table, Arch arch, Extras extras);
   // Nothing if the binary is not Go.
   static std::optional<GoTable> find(const elf::ElfFile& binary);
 
   // All give nothing for code that is not Go's.
   std::optional<uint64_t> entry_of(uint64_t address) const;
   std::optional<Rule> rule_at(uint64_t address) const;
-  std::optional<SourceFrame> frame_at(uint64_t address) const;
+  std::optional<InlineChain> frames_at(uint64_t address) const;
 
  private:
   struct Function;
   std::optional<Function> function_at(uint64_t address) const;
   std::optional<int32_t> value_at(uint32_t table_offset, uint64_t entry, uint64_t address) const;
+  SourceFrame frame_at(const Function& function, std::string_view name, uint64_t address) const;
+  struct InlinedCall {
+    std::string_view name;
+    uint64_t call_address;
+  };
+  std::optional<InlinedCall> inlined_call(const Function& function, uint64_t index) const;
+  bool reads_inlined_calls() const;
+  uint64_t entry_at(uint64_t index) const;
+  uint64_t index_field(uint64_t number) const;
 
   Arch arch_;
   uint32_t magic_ = 0;
   uint8_t instruction_quantum_ = 1;
   uint64_t function_count_ = 0;
   uint64_t text_start_ = 0;
-  Bytes names_, units_, files_, values_, functions_;
+  Bytes names_, units_, files_, values_, functions_, function_data_;
+  std::function<Bytes(uint64_t)> bytes_at_;
 };
 
 }  // namespace scorch::unwind

@@ -1,8 +1,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
+#include <set>
 
 #include "module_files.h"
+#include "plain_symbols.h"
 #include "scorch/base/text.h"
 
 namespace scorch::unwind {
@@ -17,6 +19,8 @@ struct Module::State {
   absl::flat_hash_map<uint64_t, Site*> sites_by_offset;
   std::deque<GeneralRule> traced_rules;
   std::map<std::optional<uint64_t>, std::string> made_up_names;
+  std::optional<PlainSymbols> plain_symbols;
+  std::set<std::string> respelt_names;
 
   template <class Lookup>
   auto from_go_table(Lookup lookup) -> decltype(lookup(*files.go_table())) {
@@ -31,6 +35,8 @@ struct Module::State {
   std::optional<Rule> rule_from_tables(uint64_t address) {
     if (auto rule = from_go_table([&](const GoTable& go) { return go.rule_at(address); })) return rule;
     if (auto rule = files.eh_frame()->rule_at(address)) return rule;
+    // Free Pascal describes its entry code as though it had a caller.
+    if (is_entry_code(address)) return Rule::stop(StackEnd::Root);
     return files.debug_frame() != nullptr ? files.debug_frame()->rule_at(address) : std::nullopt;
   }
 
@@ -40,7 +46,7 @@ struct Module::State {
     const uint64_t entry = raw(files.binary()->entry());
     if (entry == 0 || address - entry >= kEntryCodeBytes) return false;
     const elf::Symbol* symbol = files.symbol_at(address);
-    return symbol == nullptr || std::string_view(symbol->name).find("_start") != std::string_view::npos;
+    return symbol == nullptr || lower_case(symbol->name).find("_start") != std::string::npos;
   }
 
   // In a stripped musl, the code that calls main or a thread's function has no symbol and never returns. It
@@ -56,7 +62,6 @@ struct Module::State {
   }
 
   Rule rule_from_code(uint64_t address, bool is_return_address) {
-    if (is_entry_code(address)) return Rule::stop(StackEnd::Root);
     const uint64_t pc = address + (is_return_address ? 1 : 0);
     const elf::Symbol* symbol = files.symbol_at(address);
     if (symbol == nullptr && is_return_address && hands_result_to_exit(pc)) return Rule::stop(StackEnd::Root);
@@ -116,11 +121,12 @@ struct Module::State {
 
   void name_host(uint64_t address, InlineChain& chain) {
     SourceFrame& host = chain.empty() ? chain.emplace_back() : chain.front();
-    if (const auto go = from_go_table([&](const GoTable& table) { return table.frame_at(address); })) {
-      host = host.line != 0 ? SourceFrame{go->function, host.file, host.line} : *go;
-    } else if (const elf::Symbol* symbol = files.symbol_at(address);
-               symbol != nullptr && (!symbol->tied || host.function.empty())) {
-      host = {symbol->name, host.file, host.line, true};
+    const elf::Symbol* symbol = host.outranks_symbol ? nullptr : files.symbol_at(address);
+    if (symbol != nullptr && (!symbol->tied || host.function.empty())) {
+      if (!plain_symbols) plain_symbols.emplace(*files.binary());
+      const auto respelt = host.function.empty() ? plain_symbols->source_name(symbol->name) : std::nullopt;
+      host.function = respelt ? std::string_view{*respelt_names.insert(*respelt).first} : symbol->name;
+      host.is_symbol = !respelt;
     }
     for (SourceFrame& frame : chain) {
       if (frame.function.empty())
@@ -186,6 +192,7 @@ bool Module::may_call(const Site& caller, const Site& callee) {
 
 void Module::prepare_names() {
   if (binary() == nullptr) return;
+  if (files().go_table() != nullptr) return;  // it may need nothing else
   files().debug_info();
   files().symbols();
 }
@@ -193,11 +200,24 @@ void Module::prepare_names() {
 std::vector<InlineChain> Module::name(std::span<const uint64_t> addresses) {
   if (binary() == nullptr) return {addresses.size(), InlineChain{state_->made_up_frame(0)}};
   std::vector<InlineChain> chains(addresses.size());
-  if (DebugInfo* dwarf = files().debug_info()) {
-    chains = dwarf->name(addresses);
+  std::vector<size_t> places;  // of the addresses that are not Go's
+  std::vector<uint64_t> others;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (auto go =
+            state_->from_go_table([&](const GoTable& table) { return table.frames_at(addresses[i]); })) {
+      chains[i] = std::move(*go);
+    } else {
+      places.push_back(i);
+      others.push_back(addresses[i]);
+    }
+  }
+  std::vector<InlineChain> found(others.size());
+  if (DebugInfo* dwarf = others.empty() ? nullptr : files().debug_info()) {
+    found = dwarf->name(others);
     files().note_problem(dwarf->problem());
   }
-  for (size_t i = 0; i < addresses.size(); ++i) state_->name_host(addresses[i], chains[i]);
+  for (size_t i = 0; i < others.size(); ++i)
+    state_->name_host(others[i], chains[places[i]] = std::move(found[i]));
   return chains;
 }
 

@@ -76,7 +76,7 @@ DebugInfo* Module::Files::debug_info() {
              "its debug info cannot be read, so lines and inlined frames are missing: ", [&](auto& part) {
                const elf::ElfFile* holder = debug_file() != nullptr ? debug_file() : binary();
                if (search_ != nullptr && holder->has_debug_section("info"))
-                 part.emplace(*holder, elf::find_dwz_file(*holder, path_, *search_));
+                 part.emplace(*holder, path_, *search_);
              });
 }
 

@@ -25,11 +25,17 @@ struct Part {
   uint64_t offset = 0;
 };
 
-Part describe_part(const Section& section, std::string name) {
+Elf64_Chdr read_packing_header(ByteCursor& cursor, size_t word_bytes) {
+  if (word_bytes == 8) return cursor.read<Elf64_Chdr>();
+  const auto narrow = cursor.read<Elf32_Chdr>();
+  return {.ch_type = narrow.ch_type, .ch_size = narrow.ch_size};
+}
+
+Part describe_part(const ElfFile& file, const Section& section, std::string name) {
   Part part{std::move(name), Packing::None, section.bytes, section.bytes.size()};
   ByteCursor cursor{section.bytes};
   if ((section.flags & SHF_COMPRESSED) != 0) {
-    const auto header = cursor.read<Elf64_Chdr>();
+    const auto header = read_packing_header(cursor, file.word_bytes());
     if (header.ch_type != 1 && header.ch_type != 2)
       fail("{} has unknown compression {}", section.name, header.ch_type);
     part.packing = static_cast<Packing>(header.ch_type);
@@ -60,31 +66,35 @@ void unpack(const Part& part, std::byte* out) {
 }
 
 // An ELF image of a header, a section table, the section names and the parts.
-ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
-  auto header = ByteCursor{original.image()}.read<Elf64_Ehdr>();
+template <class FileHeader, class SectionHeader>
+ElfFile assemble_as(const ElfFile& original, std::vector<Part>& parts) {
+  using Size = decltype(SectionHeader::sh_size);
+  auto header = ByteCursor{original.image()}.read<FileHeader>();
   header.e_phoff = header.e_phnum = 0;
   header.e_shoff = sizeof header;
-  header.e_shentsize = sizeof(Elf64_Shdr);
+  header.e_shentsize = sizeof(SectionHeader);
   header.e_shnum = static_cast<uint16_t>(parts.size() + 2);
   header.e_shstrndx = static_cast<uint16_t>(parts.size() + 1);
 
   std::string front;
   append_value(front, header);
-  append_value(front, Elf64_Shdr{});
-  const uint64_t names_offset = sizeof header + header.e_shnum * sizeof(Elf64_Shdr);
+  append_value(front, SectionHeader{});
+  const uint64_t names_offset = sizeof header + header.e_shnum * sizeof(SectionHeader);
   std::string names(1, '\0');
   uint64_t end = 4096;  // past the tables, for the few parts that there can be
   for (Part& part : parts) {
     part.offset = end;
     end = (end + part.size + 15) & ~uint64_t{15};
-    append_value(front, Elf64_Shdr{.sh_name = static_cast<uint32_t>(names.size()),
-                                   .sh_type = SHT_PROGBITS,
-                                   .sh_offset = part.offset,
-                                   .sh_size = part.size,
-                                   .sh_addralign = 1});
+    append_value(front, SectionHeader{.sh_name = static_cast<uint32_t>(names.size()),
+                                      .sh_type = SHT_PROGBITS,
+                                      .sh_offset = static_cast<Size>(part.offset),
+                                      .sh_size = static_cast<Size>(part.size),
+                                      .sh_addralign = 1});
     names += part.name + '\0';
   }
-  append_value(front, Elf64_Shdr{.sh_type = SHT_STRTAB, .sh_offset = names_offset, .sh_size = names.size()});
+  append_value(front, SectionHeader{.sh_type = SHT_STRTAB,
+                                    .sh_offset = static_cast<Size>(names_offset),
+                                    .sh_size = static_cast<Size>(names.size())});
   front += names;
 
   const auto region = std::make_shared<MappedRegion>(MappedRegion::for_bulk_data(end));
@@ -95,7 +105,20 @@ ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
   return {region->bytes(), region};
 }
 
+ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
+  return original.word_bytes() == 8 ? assemble_as<Elf64_Ehdr, Elf64_Shdr>(original, parts)
+                                    : assemble_as<Elf32_Ehdr, Elf32_Shdr>(original, parts);
+}
+
 }  // namespace
+
+ElfFile image_of_sections(const ElfFile& like,
+                          const std::vector<std::pair<std::string_view, Bytes>>& sections) {
+  std::vector<Part> parts;
+  for (const auto& [name, bytes] : sections)
+    parts.push_back({std::string(name), Packing::None, bytes, bytes.size()});
+  return assemble(like, parts);
+}
 
 ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_view> names) {
   const bool any_packed =
@@ -103,14 +126,12 @@ ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_
         return (section.flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug");
       });
   if (!any_packed) return file;
-  if (std::to_integer<int>(file.image()[EI_CLASS]) != ELFCLASS64)
-    fail("it is a 32-bit file with compressed sections");
   std::vector<Part> parts;
   for (const std::string_view name : names) {
     const std::string plain_name = formatted(".debug_{}", name);
     const Section* section = file.section(plain_name);
     if (section == nullptr) section = file.section(formatted(".zdebug_{}", name));
-    if (section != nullptr) parts.push_back(describe_part(*section, plain_name));
+    if (section != nullptr) parts.push_back(describe_part(file, *section, plain_name));
   }
   return assemble(file, parts);
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dynamic_sections.h"
 #include "scorch/base/byte_cursor.h"
 
 namespace scorch::elf {
@@ -62,6 +63,7 @@ std::vector<Section> read_sections(Elf* elf, Bytes image) {
          .flags = header.sh_flags,
          .address = header.sh_addr,
          .entry_size = header.sh_entsize,
+         .size = header.sh_size,
          .bytes = header.sh_type == SHT_NOBITS ? Bytes{} : slice(image, header.sh_offset, header.sh_size)});
   }
   return sections;
@@ -81,13 +83,16 @@ ElfFile::ElfFile(Bytes image, std::shared_ptr<const void> owner) : owner_(std::m
   if (gelf_getehdr(elf.get(), &header) == nullptr) fail("it is not an ELF file");
   if (header.e_ident[EI_DATA] != ELFDATA2LSB) fail("it is a big-endian ELF file");
   if (header.e_ident[EI_CLASS] == ELFCLASS64) {
+    word_bytes_ = 8;
     arch_ = header.e_machine == EM_X86_64    ? Arch::X86_64
             : header.e_machine == EM_AARCH64 ? Arch::Aarch64
                                              : Arch::Other;
   }
+  is_i386_ = header.e_machine == EM_386;
   entry_ = ImageAddr{header.e_entry};
   segments_ = read_segments(elf.get());
   sections_ = read_sections(elf.get(), image_);
+  if (sections_.size() == 1) std::ranges::copy(dynamic_sections(*this), std::back_inserter(sections_));
   for (const Section& section : sections_) {
     if (build_id_.empty() && section.type == SHT_NOTE) build_id_ = build_id_in_notes(section.bytes);
   }

@@ -1,10 +1,11 @@
 #include "scorch/elf/symbol_index.h"
 
-#include <gelf.h>
+#include <elf.h>
 
 #include <algorithm>
 
 #include "plt.h"
+#include "scorch/base/byte_cursor.h"
 
 namespace scorch::elf {
 namespace {
@@ -13,8 +14,14 @@ constexpr uint8_t kLocalRank = 32;
 
 constexpr auto starts_earlier = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
 
-uint8_t rank_of(const GElf_Sym& symbol) {
-  const int binding = GELF_ST_BIND(symbol.st_info);
+Elf64_Sym read_symbol(ByteCursor& table, size_t word_bytes) {
+  if (word_bytes == 8) return table.read<Elf64_Sym>();
+  const auto narrow = table.read<Elf32_Sym>();
+  return {narrow.st_name, narrow.st_info, narrow.st_other, narrow.st_shndx, narrow.st_value, narrow.st_size};
+}
+
+uint8_t rank_of(const Elf64_Sym& symbol) {
+  const int binding = ELF64_ST_BIND(symbol.st_info);
   return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? kLocalRank : 0) +
                               (binding == STB_WEAK ? 1 : 0));
 }
@@ -22,8 +29,11 @@ uint8_t rank_of(const GElf_Sym& symbol) {
 // Users know a function by its public name: "malloc", not "__GI___libc_malloc". Only aliases have their names
 // read, since most of a large library's are never needed.
 void put_best_first(std::span<Symbol> aliases) {
-  for (Symbol& alias : aliases)
-    alias.rank += static_cast<uint8_t>(std::min<size_t>(std::strspn(alias.name, "_"), 3) * 4);
+  for (Symbol& alias : aliases) {
+    const bool is_internal = std::string_view(alias.name).starts_with("__GI_");
+    alias.rank +=
+        static_cast<uint8_t>(is_internal ? 14 : std::min<size_t>(std::strspn(alias.name, "_"), 3) * 4);
+  }
   std::sort(aliases.begin(), aliases.end(), [](const Symbol& a, const Symbol& b) {
     return a.rank != b.rank ? a.rank < b.rank : std::strcmp(a.name, b.name) < 0;
   });
@@ -57,19 +67,20 @@ void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
   if (table.link >= sections.size() || (table.flags & SHF_COMPRESSED) != 0) return;
   const std::string_view names = as_text(sections[table.link].bytes);
   if (!names.ends_with('\0')) return;
-  const ElfHandle elf = file.open_handle();
-  Elf_Data* data = elf_getdata(elf_getscn(elf.get(), table.index), nullptr);
   const Section* versions = table.type == SHT_DYNSYM ? file.section(".gnu.version") : nullptr;
-  Elf_Data* version_data =
-      versions != nullptr ? elf_getdata(elf_getscn(elf.get(), versions->index), nullptr) : nullptr;
-  symbols_.reserve(symbols_.size() + table.bytes.size() / sizeof(Elf64_Sym));
+  ByteCursor version_list{versions != nullptr ? versions->bytes : Bytes{}};
+  const size_t symbol_bytes = file.word_bytes() == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+  symbols_.reserve(symbols_.size() + table.bytes.size() / symbol_bytes);
+  const bool has_headers = table.index != 0;
 
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-    const int type = GELF_ST_TYPE(symbol.st_info);
+  for (ByteCursor entries{table.bytes}; entries.remaining() >= symbol_bytes;) {
+    const Elf64_Sym symbol = read_symbol(entries, file.word_bytes());
+    const uint16_t version = version_list.remaining() >= 2 ? version_list.read<uint16_t>() : 0;
+    const int type = ELF64_ST_TYPE(symbol.st_info);
     if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= names.size()) continue;
-    const Section* home = symbol.st_shndx < sections.size() ? &sections[symbol.st_shndx] : nullptr;
+    const Section* home =
+        has_headers && symbol.st_shndx < sections.size() ? &sections[symbol.st_shndx] : nullptr;
     const bool in_code = home != nullptr && (home->flags & SHF_EXECINSTR) != 0;
     if (!in_code && (type == STT_NOTYPE || symbol.st_size == 0)) continue;
     if (home != nullptr && is_plt_section(home->name)) continue;
@@ -77,14 +88,7 @@ void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
     // Arm's "$x" and "$d" mark code and data, and ".L" starts an assembler's own label.
     if (type == STT_NOTYPE && (name[0] == '$' || name[0] == '.')) continue;
 
-    uint64_t end = symbol.st_value + symbol.st_size;
-    if (symbol.st_size == 0) {
-      GElf_Shdr header;
-      if (gelf_getshdr(elf_getscn(elf.get(), symbol.st_shndx), &header) == nullptr) continue;
-      end = header.sh_addr + header.sh_size;
-    }
-    GElf_Versym version = 0;
-    gelf_getversym(version_data, i, &version);
+    const uint64_t end = symbol.st_size != 0 ? symbol.st_value + symbol.st_size : home->address + home->size;
     const bool is_old =
         (version & 0x8000) != 0 ||
         (table.type == SHT_SYMTAB && std::strchr(name, '@') != nullptr && std::strstr(name, "@@") == nullptr);

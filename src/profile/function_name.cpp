@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "symbol_dialects.h"
+
 namespace scorch {
 namespace {
 
@@ -23,6 +25,8 @@ std::string_view without_clone_suffixes(std::string_view symbol) {
       rest = rest.substr(0, dot);
       dot = rest.rfind('.');
     }
+    // A nested function has only a number.
+    if (dot == std::string_view::npos && !rest.empty()) return rest;
     if (dot == std::string_view::npos || dot == 0) return symbol;
     if (std::find(std::begin(kWords), std::end(kWords), rest.substr(dot + 1)) == std::end(kWords))
       return symbol;
@@ -60,14 +64,25 @@ std::string demangle(const std::string& symbol) {
   return symbol;
 }
 
+std::string in_source_spelling(const std::string& symbol) {
+  if (symbol.starts_with("_Z") || symbol.starts_with("_R")) return demangle(symbol);
+  // glibc's alias for calls from within itself.
+  if (constexpr std::string_view kInternal = "__GI_"; symbol.starts_with(kInternal))
+    return symbol.substr(kInternal.size());
+  if (auto name = d_name(symbol)) return *name;
+  if (auto name = ocaml_name(symbol)) return *name;
+  if (auto name = fortran_module_name(symbol)) return *name;
+  return pascal_name(symbol).value_or(symbol);
+}
+
 }  // namespace
 
 std::string function_name(std::string_view symbol) {
   constexpr std::string_view kPlt = "@plt";
   if (symbol.find_first_of(" (/:") != std::string_view::npos) return std::string(symbol);
   const bool is_plt = symbol.ends_with(kPlt);
-  std::string name(without_clone_suffixes(symbol.substr(0, symbol.find('@', 1))));
-  if (name.starts_with("_Z") || name.starts_with("_R")) name = demangle(name);
+  std::string name =
+      in_source_spelling(std::string(without_clone_suffixes(symbol.substr(0, symbol.find('@', 1)))));
   if (is_plt) name += kPlt;
   return name;
 }

@@ -30,6 +30,7 @@ TEST_P(DebugInfo, GivesInlinedFramesAndLines) {
   USE_FIXTURE(GetParam());
   if (GetParam() == "by-debuglink") box.copy_in(fixture_path("by-debuglink.debug"));
   if (GetParam() == "with-dwz") box.copy_in(fixture_path("with-dwz.shared"));
+  if (GetParam().find("-dwp") != std::string::npos) box.copy_in(fixture_path(GetParam() + ".dwp"));
   const Stacks stacks = record("./" + GetParam());
   EXPECT_SHARE(stacks, kInlined, 0.95);
   EXPECT_EQ(line_of(stacks, "shapes::pass"), source_path("tests/stacks/fixtures/inlined.cpp:20"));
@@ -41,8 +42,17 @@ INSTANTIATE_TEST_SUITE_P(, DebugInfo,
                          testing::Values("gcc-dwarf4", "gcc-dwarf5", "clang-dwarf4", "clang-dwarf5",
                                          "gcc-split4", "gcc-split5", "clang-split", "inlined-lto",
                                          "packed-zlib", "packed-zlib-gnu", "packed-zstd", "by-debuglink",
-                                         "with-dwz"),
+                                         "with-dwz", "gcc-dwp4", "clang-dwp4", "clang-dwp5"),
                          [](const auto& test) { return identifier(test.param); });
+
+TEST_F(StackTest, ADwoFileIsFoundUnderARelativeBuildFolder) {
+  USE_FIXTURE("relative-dwo");
+  box.copy_in(fixture_path("objects/relative-dwo.dwo"));
+  const Stacks stacks = run_then_read(
+      "mkdir -p build/objects build/bin && mv relative-dwo.dwo build/objects && mv relative-dwo build/bin && "
+      "scorch record build/bin/relative-dwo");
+  EXPECT_SHARE(stacks, kInlined, 0.95);
+}
 
 TEST_F(StackTest, SymfsHoldsBinariesAndDebugFilesByBuildId) {
   USE_FIXTURE("by-build-id");

@@ -14,12 +14,24 @@ TEST_P(Runtimes, GiveTheWholeStack) {
 }
 
 constexpr const char* kRust = "...;main;...;chain::main;chain::outer;...Counter...::middle;chain::leaf;...";
-constexpr const char* kGo = "...;runtime.goexit;runtime.main;main.main;main.outer;main.leaf;";
-INSTANTIATE_TEST_SUITE_P(, Runtimes,
-                         testing::Values(std::pair("rust-default", kRust), std::pair("rust-v0", kRust),
-                                         std::pair("go-plain", kGo), std::pair("go-stripped", kGo),
-                                         std::pair("go-external", kGo)),
-                         [](const auto& test) { return identifier(test.param.first); });
+constexpr const char* kGo =
+    "...;runtime.goexit;runtime.main;main.main;main.outer;main.pass;main.relay;main.leaf;main.mix;";
+constexpr const char* kAda = "...;main;ledger;ledger.books.total;ledger.books.add;";
+INSTANTIATE_TEST_SUITE_P(
+    , Runtimes,
+    testing::Values(std::pair("rust-default", kRust), std::pair("rust-v0", kRust), std::pair("go-plain", kGo),
+                    std::pair("go-stripped", kGo), std::pair("go-external", kGo),
+                    std::pair("go-lld-pie", kGo),
+                    std::pair("d-plain",
+                              "...;D main;shapes.refine(ref shapes.Curve);shapes.Curve.bend(int);"),
+                    std::pair("ocaml-plain", "...;Primes.entry;Primes.search;Primes.mix;"),
+                    std::pair("fortran-plain", "...;main;MAIN__;step;heat::relax;sweep;"),
+                    std::pair("fortran-dwarf", "...;main;simulate;step;heat::relax;heat::relax::sweep;"),
+                    std::pair("ada-plain", kAda), std::pair("ada-dwarf", kAda),
+                    std::pair("pascal-plain", "...;main;ORBIT.SIMULATE;ORBIT.TBODY.ADVANCE;"),
+                    std::pair("pascal-dwarf", "...;main;orbit.Simulate;orbit.TBody.Advance;"),
+                    std::pair("no-sections", "...;main;outer;no-sections+0x...;leaf;")),
+    [](const auto& test) { return identifier(test.param.first); });
 
 // A runtime's start-up and its compiler threads are not the fixture's, so shares are of the time in `leaf`.
 class JitTest : public StackTest {

@@ -26,6 +26,10 @@ std::optional<ElfFile> mini_debug_info(const ElfFile& binary);
 // one that holds only those. libdw cannot read zstd, and is slow at zlib. Throws Error.
 ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_view> names);
 
+// A new image of the same class and machine as `like`, with copies of the given sections.
+ElfFile image_of_sections(const ElfFile& like,
+                          const std::vector<std::pair<std::string_view, Bytes>>& sections);
+
 enum class Download : uint8_t { Executable, DebugInfo };
 
 // Asks the servers in DEBUGINFOD_URLS, and gives the path of the cached copy. Throws Error if it cannot ask.

@@ -36,7 +36,8 @@ struct Section {
   uint64_t flags = 0;
   uint64_t address = 0;
   uint64_t entry_size = 0;
-  Bytes bytes;  // as stored; empty if it takes no room in the file, or lies outside it
+  uint64_t size = 0;  // in memory
+  Bytes bytes;        // as stored; empty if it takes no room in the file, or lies outside it
 };
 
 struct ElfCloser {
@@ -54,6 +55,8 @@ class ElfFile {
 
   Bytes image() const { return image_; }
   Arch arch() const { return arch_; }
+  size_t word_bytes() const { return word_bytes_; }
+  bool is_i386() const { return is_i386_; }
   ImageAddr entry() const { return entry_; }
   Bytes build_id() const { return build_id_; }
   const std::vector<Segment>& segments() const { return segments_; }
@@ -74,6 +77,8 @@ class ElfFile {
   std::shared_ptr<const void> owner_;
   Bytes image_;
   Arch arch_ = Arch::Other;
+  uint8_t word_bytes_ = 4;
+  bool is_i386_ = false;
   ImageAddr entry_{};
   Bytes build_id_;
   std::vector<Segment> segments_;

@@ -5,8 +5,9 @@
 
 namespace scorch {
 
-// The name to show for a linker symbol: C++ and Rust demangled, with parameters; without a symbol version,
-// a Rust hash or a clone suffix (.cold, .part.0, .isra.0). "@plt" stays. Other text comes back unchanged.
+// The name to show for a linker symbol: C++, Rust, D, OCaml, Fortran and Pascal demangled; without a symbol
+// version, a Rust hash or a clone suffix (.cold, .part.0, .isra.0). "@plt" stays. Other text comes back
+// unchanged.
 std::string function_name(std::string_view symbol);
 
 }  // namespace scorch

@@ -29,6 +29,7 @@ struct SourceFrame {
   uint32_t line = 0;
   bool is_symbol = false;  // `function` is as the linker spells it
   bool unnamed = false;
+  bool outranks_symbol = false;  // in its language, the symbol says less
 };
 
 // The function that holds an address, then those inlined into it, innermost last.
