@@ -1,3 +1,4 @@
+#include "jvm/jvm.h"
 #include "python/python_runtime.h"
 #include "scorch/base/error.h"
 #include "scorch/runtimes/runtime.h"
@@ -12,6 +13,7 @@ using Recogniser = std::shared_ptr<const Build> (*)(const elf::ElfFile& file, st
 const std::initializer_list<Recogniser> kRecognisers = {
     python::recognise,
     v8::recognise,
+    jvm::recognise,
 };
 
 }  // namespace

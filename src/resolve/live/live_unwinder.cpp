@@ -102,7 +102,8 @@ class LiveUnwinder::State final : public capture::RecordSink {
     }
     const bool fits_capture =
         walker_.frames().back().sp - walker_.frames().front().sp < capture::kMaxStoredStackBytes;
-    if (!(keeps_copies_ || files_could_mend(end)) || has_script_frames || !fits_capture) {
+    if (!(keeps_copies_ || files_could_mend(end)) || has_script_frames || walker_.ended_in_runtime() ||
+        !fits_capture) {
       stored.registers = nullptr;
       stored.stack = {};
       stored.user_chain = chain_;

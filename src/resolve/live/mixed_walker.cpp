@@ -33,6 +33,7 @@ std::optional<StackEnd> MixedWalker::step_in(runtimes::Runtime& runtime, runtime
     end = StackEnd::NoUnwindInfo;
   }
   cursor.interrupted = false;
+  ended_in_runtime_ = end.has_value();
   if (end && is_cut(*end) && frames_.size() == depth) frames_.push_back({own});
   for (size_t added = depth; added < frames_.size(); ++added) frames_[added].sp = sp;
   return end;
@@ -70,6 +71,7 @@ StackEnd MixedWalker::walk(const capture::Sample& sample, const unwind::AddressS
                            std::span<runtimes::Runtime* const> runtimes) {
   frames_.clear();
   unowned_pc_ = 0;
+  ended_in_runtime_ = false;
   for (runtimes::Runtime* runtime : runtimes) {
     try {
       runtime->begin(sample);

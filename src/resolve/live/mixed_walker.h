@@ -17,6 +17,8 @@ class MixedWalker {
   const runtimes::MixedStack& frames() const { return frames_; }
   // Of the last walk: the innermost address in generated code that no runtime owned, or 0.
   uint64_t unowned_pc() const { return unowned_pc_; }
+  // Whether a runtime ended it, which no file could then mend.
+  bool ended_in_runtime() const { return ended_in_runtime_; }
 
  private:
   StackEnd walk_frames(const capture::Sample& sample, const unwind::AddressSpace& space,
@@ -27,6 +29,7 @@ class MixedWalker {
   unwind::Walker walker_;
   runtimes::MixedStack frames_;
   uint64_t unowned_pc_ = 0;
+  bool ended_in_runtime_ = false;
 };
 
 }  // namespace scorch
