@@ -157,7 +157,6 @@ const Architecture& aarch64() {
                                                         .kind = Rule::Kind::Offsets,
                                                         .guessed = true},
                                  .pushed_by_call = 0,
-                                 .direct_call_size = 4,
                                  .capstone_arch = CS_ARCH_ARM64,
                                  .capstone_mode = CS_MODE_LITTLE_ENDIAN,
                                  .translate = translate_arm,

@@ -20,7 +20,6 @@ constexpr uint64_t code_address(Arch arch, uint64_t value) {
 struct Architecture {
   Rule frame_pointer_rule;
   uint64_t pushed_by_call;  // bytes
-  uint64_t direct_call_size;
   int capstone_arch;
   int capstone_mode;
   Instruction (*translate)(size_t capstone, const cs_insn& instruction);

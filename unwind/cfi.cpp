@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "architecture.h"
+#include "i386.h"
 #include "scorch/elf/debug_files.h"
 
 namespace scorch::unwind {
@@ -83,7 +84,7 @@ std::optional<Rule> as_offsets(Arch arch, Dwarf_Frame* row, std::span<const Dwar
 
 }  // namespace
 
-CfiTable::CfiTable(const elf::ElfFile& file, Source source) : arch_(file.arch()) {
+CfiTable::CfiTable(const elf::ElfFile& file, Source source) : arch_(file.arch()), is_i386_(file.is_i386()) {
   if (source == Source::EhFrame) {
     // libdw misses a search table whose section follows .eh_frame, as gold and mold place it, and then
     // indexes every FDE itself. With the section headers out of its sight it finds the table by its segment.
@@ -127,17 +128,20 @@ Rule CfiTable::to_rule(Dwarf_Frame* row) {
   if (!returns.readable()) return Rule::stop(StackEnd::BadRule);
   if (returns.is_undefined()) return Rule::stop(StackEnd::Root);
 
-  const bool is_usual = !is_signal_frame && (arch_ != Arch::Aarch64 || return_column == kLinkRegister);
+  const bool is_usual =
+      !is_signal_frame && !is_i386_ && (arch_ != Arch::Aarch64 || return_column == kLinkRegister);
   if (auto rule = is_usual ? as_offsets(arch_, row, {cfa, cfa_size}, returns) : std::nullopt) return *rule;
   GeneralRule& general = general_rules_.emplace_back();
   general.cfa = copy_expression({cfa, cfa_size});
   general.return_address = returns.is_empty() ? Expression{{DW_OP_regx, static_cast<uint64_t>(return_column)}}
                                               : copy_expression(returns.operations());
-  for (unsigned number = 0; number < pc_register(arch_); ++number) {
+  for (unsigned number = 0; number < (is_i386_ ? i386_code::kRegisterCount - 1 : pc_register(arch_));
+       ++number) {
     const Column column{row, number};
     if (!column.is_empty())
       general.registers.push_back({static_cast<uint8_t>(number), copy_expression(column.operations())});
   }
+  if (is_i386_) general = i386_code::as_x86_64(general);
   return Rule{.general = &general, .kind = Rule::Kind::General, .interrupted_caller = is_signal_frame};
 }
 

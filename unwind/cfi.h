@@ -30,6 +30,7 @@ class CfiTable {
   Rule to_rule(Dwarf_Frame* row);
 
   Arch arch_;
+  bool is_i386_;
   elf::ElfHandle elf_;
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_{nullptr, dwarf_cfi_end};
   std::optional<DwarfHandle> dwarf_;

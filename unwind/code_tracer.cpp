@@ -200,25 +200,6 @@ const Instruction& CodeTracer::decode(uint64_t address) {
   return entry->second;
 }
 
-bool CodeTracer::may_reach(uint64_t from, uint64_t goal) {
-  using enum Instruction::Flow;
-  constexpr size_t kMaxInstructions = 1000;
-  absl::flat_hash_set<uint64_t> seen;
-  for (std::vector<uint64_t> pending{from}; !pending.empty() && seen.size() < kMaxInstructions;) {
-    const uint64_t pc = pending.back();
-    pending.pop_back();
-    if (pc == goal) return true;
-    if (!seen.insert(pc).second) continue;
-    const Instruction& instruction = decode(pc);
-    if (instruction.flow == Jump || instruction.flow == Branch) pending.push_back(instruction.destination);
-    const uint64_t next = pc + instruction.size;
-    // To run straight into a function is to have passed a call that does not return.
-    if (next != goal && (instruction.flow == Next || instruction.flow == Call || instruction.flow == Branch))
-      pending.push_back(next);
-  }
-  return false;
-}
-
 std::optional<GeneralRule> CodeTracer::trace_to_return(uint64_t pc, uint64_t function_end, bool after_call) {
   const Arch arch = arch_;
   Explorer explorer{*this, arch};

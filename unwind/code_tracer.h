@@ -25,9 +25,6 @@ class CodeTracer {
   // By what it did from its start until `pc`, for a function that never returns.
   std::optional<GeneralRule> trace_from_start(uint64_t function_start, uint64_t function_end, uint64_t pc);
 
-  // Whether jumps and branches alone may lead from one address to the other.
-  bool may_reach(uint64_t from, uint64_t goal);
-
   const Instruction& decode(uint64_t address);
   // For code that may have changed.
   void forget_code() { decoded_.clear(); }

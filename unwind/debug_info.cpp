@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <map>
 
 #include "die_names.h"
@@ -18,6 +19,7 @@ namespace {
 struct Query {
   uint64_t address = 0;
   InlineChain* chain = nullptr;
+  SourceFrame* callee = nullptr;  // if wanted
 };
 using Queries = std::vector<Query>;  // by address
 
@@ -141,13 +143,16 @@ class DebugInfo::Reader {
                    : full_path(dwarf_filesrc(files_, number_of(function, DW_AT_call_file, UINT64_MAX),
                                              nullptr, nullptr));
     const auto call_line = static_cast<uint32_t>(number_of(function, DW_AT_call_line, 0));
+    const std::string_view defined_in = home_if_local(function);
     for (const Query& query : queries) {
       if (level > 0) {
         query.chain->back().file = call_file;
         query.chain->back().line = call_line;
       }
-      query.chain->push_back(
-          {.function = name.text, .is_symbol = name.is_symbol, .outranks_symbol = name.outranks_symbol});
+      query.chain->push_back({.function = name.text,
+                              .is_symbol = name.is_symbol,
+                              .outranks_symbol = name.outranks_symbol,
+                              .defined_in = defined_in});
     }
     find_inlined(function, queries, level + 1, depth + 1);
   }
@@ -161,8 +166,44 @@ class DebugInfo::Reader {
         enter(&child, queries_in(&child, queries, level), level, depth);
       } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
         find_inlined(&child, queries, level, depth + 1);
+      } else if (queries.front().callee != nullptr &&
+                 (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)) {
+        note_callee(&child, tag == DW_TAG_call_site, queries);
       }
     }
+  }
+
+  void note_callee(Dwarf_Die* call, bool is_standard, const Queries& queries) {
+    Dwarf_Attribute attribute;
+    Dwarf_Addr return_address = 0;
+    Dwarf_Die callee;
+    dwarf_formaddr(dwarf_attr(call, is_standard ? DW_AT_call_return_pc : DW_AT_low_pc, &attribute),
+                   &return_address);
+    for (const Query& query : queries) {
+      if (query.address + 1 != return_address ||
+          dwarf_formref_die(
+              dwarf_attr(call, is_standard ? DW_AT_call_origin : DW_AT_abstract_origin, &attribute),
+              &callee) == nullptr)
+        continue;
+      const DieNames::Name& name = names_.of_function(&callee);
+      *query.callee = {
+          .function = name.text, .is_symbol = name.is_symbol, .defined_in = home_if_local(&callee)};
+    }
+  }
+
+  // Each unit has its own path to a header, so paths are made to agree.
+  std::string_view home_if_local(Dwarf_Die* function) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    if (dwarf_hasattr_integrate(function, DW_AT_external) != 0 ||
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &number) != 0)
+      return {};
+    const char* file = attribute.cu == function->cu ? dwarf_filesrc(files_, number, nullptr, nullptr)
+                                                    : dwarf_decl_file(function);
+    if (file == nullptr) return {};
+    std::string& home = homes_[file];
+    if (home.empty()) home = std::filesystem::path(full_path(file)).lexically_normal().string();
+    return home;
   }
 
   std::string_view full_path(const char* file) {
@@ -180,7 +221,7 @@ class DebugInfo::Reader {
   std::deque<DwarfHandle> split_files_;
   std::unordered_map<const void*, std::optional<Dwarf_Die>> split_units_;
   DieNames names_;
-  std::unordered_map<const char*, std::string> paths_;
+  std::unordered_map<const char*, std::string> paths_, homes_;
   std::string problem_;
 
   // Of the unit being read.
@@ -221,7 +262,8 @@ DebugInfo::DebugInfo(const elf::ElfFile& file, const std::string& path, const el
 
 DebugInfo::~DebugInfo() = default;
 
-std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
+std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses,
+                                         std::span<SourceFrame> callees) {
   std::vector<InlineChain> chains(addresses.size());
   std::vector<const UnitRange*> homes(addresses.size());
   for (const UnitRange& range : ranges_) {
@@ -234,7 +276,8 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses) {
   }
   std::map<uint64_t, Queries> by_unit;
   for (size_t i = 0; i < addresses.size(); ++i) {
-    if (homes[i] != nullptr) by_unit[homes[i]->unit].push_back({addresses[i], &chains[i]});
+    if (homes[i] != nullptr)
+      by_unit[homes[i]->unit].push_back({addresses[i], &chains[i], callees.empty() ? nullptr : &callees[i]});
   }
   const std::vector<std::pair<uint64_t, Queries>> jobs(std::make_move_iterator(by_unit.begin()),
                                                        std::make_move_iterator(by_unit.end()));

@@ -16,8 +16,9 @@ class DebugInfo {
   ~DebugInfo();
 
   // A chain for each of the sorted addresses; empty where DWARF knows nothing, and with no function name
-  // where it knows only the line. The text lives as long as this object.
-  std::vector<InlineChain> name(std::span<const uint64_t> addresses);
+  // where it knows only the line. The text lives as long as this object. If `callees` is as long, it gets the
+  // function that is called at each address.
+  std::vector<InlineChain> name(std::span<const uint64_t> addresses, std::span<SourceFrame> callees = {});
 
   // What was wrong with the units read so far, if anything.
   std::string problem() const;

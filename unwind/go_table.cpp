@@ -130,11 +130,6 @@ std::optional<int32_t> GoTable::value_at(uint32_t table_offset, uint64_t entry, 
   return static_cast<int32_t>(value);
 }
 
-std::optional<uint64_t> GoTable::entry_of(uint64_t address) const {
-  const auto function = function_at(address);
-  return function ? std::optional(function->entry) : std::nullopt;
-}
-
 std::optional<Rule> GoTable::rule_at(uint64_t address) const {
   const auto function = function_at(address);
   if (!function) return std::nullopt;

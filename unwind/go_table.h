@@ -21,7 +21,6 @@ class GoTable {
   static std::optional<GoTable> find(const elf::ElfFile& binary);
 
   // All give nothing for code that is not Go's.
-  std::optional<uint64_t> entry_of(uint64_t address) const;
   std::optional<Rule> rule_at(uint64_t address) const;
   std::optional<InlineChain> frames_at(uint64_t address) const;
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "i386.h"
 #include "module_files.h"
 #include "plain_symbols.h"
 #include "scorch/base/text.h"
@@ -76,6 +77,11 @@ struct Module::State {
 
   void describe(Site& site, bool is_return_address) {
     const elf::ElfFile& binary = *files.binary();
+    if (binary.is_i386()) {
+      site.rule = rule_from_tables(site.address).value_or(i386_code::frame_pointer_rule());
+      site.follows_call = !is_return_address || site.rule.interrupted_caller ||
+                          x86_64().follows_call(binary, site.address + 1);
+    }
     if (binary.arch() == Arch::Other) return;
     const Architecture& machine = architecture(binary.arch());
     const uint64_t pc = site.address + (is_return_address ? 1 : 0);
@@ -125,6 +131,7 @@ struct Module::State {
     if (symbol != nullptr && (!symbol->tied || host.function.empty())) {
       if (!plain_symbols) plain_symbols.emplace(*files.binary());
       const auto respelt = host.function.empty() ? plain_symbols->source_name(symbol->name) : std::nullopt;
+      if (host.function.empty()) host.defined_in = files.symbols()->file_of(*symbol);
       host.function = respelt ? std::string_view{*respelt_names.insert(*respelt).first} : symbol->name;
       host.is_symbol = !respelt;
     }
@@ -173,21 +180,16 @@ bool Module::follows_call(const Site& site) {
   return *site.follows_call;
 }
 
-bool Module::may_call(const Site& caller, const Site& callee) {
-  if (binary() == nullptr || caller.rule.interrupted_caller || callee.rule.interrupted_caller) return true;
-  if (!follows_call(caller)) return false;
-  const uint64_t size = architecture(binary()->arch()).direct_call_size;
-  const Instruction& call = files().tracer()->decode(caller.address + 1 - size);
-  if (call.flow != Instruction::Flow::Call || call.size != size || call.destination == 0) return true;
-  for (const elf::Section& section : binary()->sections()) {
-    if (section.name.find("plt") != std::string_view::npos &&
-        call.destination - section.address < section.bytes.size())
-      return true;
-  }
-  if (callee.module != this) return false;
-  auto start = state_->from_go_table([&](const GoTable& go) { return go.entry_of(callee.address); });
-  if (!start) start = state_->cfi_range_start(callee.address);
-  return !start || files().tracer()->may_reach(call.destination, *start);
+std::span<const char* const> Module::sharers_of(uint64_t address) {
+  const bool has_symbols = binary() != nullptr && files().go_table() == nullptr;
+  const elf::Symbol* symbol = has_symbols ? files().symbol_at(address) : nullptr;
+  return symbol != nullptr ? files().symbols()->sharers_of(*symbol) : std::span<const char* const>{};
+}
+
+std::vector<SourceFrame> Module::callees(std::span<const uint64_t> addresses) {
+  std::vector<SourceFrame> found(addresses.size());
+  if (DebugInfo* dwarf = files().debug_info()) dwarf->name(addresses, found);
+  return found;
 }
 
 void Module::prepare_names() {

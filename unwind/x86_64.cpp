@@ -174,7 +174,6 @@ const Architecture& x86_64() {
                                                         .kind = Rule::Kind::Offsets,
                                                         .guessed = true},
                                  .pushed_by_call = 8,
-                                 .direct_call_size = 5,
                                  .capstone_arch = CS_ARCH_X86,
                                  .capstone_mode = CS_MODE_64,
                                  .translate = translate_x86,

@@ -149,8 +149,9 @@ class PerfDecoder::State {
 
     if (own_chain != nullptr && arch_ != Arch::Other && !fields.registers.empty()) {
       read_registers(fields.registers, attr.sample_regs_user, arch_, registers_);
+      const bool can_unwind = fields.register_abi == PERF_SAMPLE_REGS_ABI_64 || arch_ == Arch::X86_64;
       const bool has_pc = registers_.has(pc_register(arch_));
-      if (has_pc && registers_.has(sp_register(arch_)) && fields.register_abi == PERF_SAMPLE_REGS_ABI_64 &&
+      if (has_pc && registers_.has(sp_register(arch_)) && can_unwind &&
           (attr.sample_type & PERF_SAMPLE_STACK_USER) != 0) {
         sample.registers = &registers_;
         sample.stack = fields.stack;

@@ -144,6 +144,8 @@ Bytes ElfFile::bytes_at(ImageAddr address) const {
   return {};
 }
 
+bool is_32_bit(Bytes image) { return image.size() > EI_CLASS && image[EI_CLASS] == std::byte{ELFCLASS32}; }
+
 Bytes build_id_of(Bytes image) {
   try {
     return ElfFile{image, nullptr}.build_id();

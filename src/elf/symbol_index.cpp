@@ -48,6 +48,15 @@ bool is_tie(const Symbol& a, const Symbol& b) {
   return a.start == b.start && a.rank == b.rank && !is_public_c && unversioned(a.name) != unversioned(b.name);
 }
 
+bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
+
+bool linker_may_fold(const ElfFile& file) {
+  const Section* comment = file.section(".comment");
+  const std::string_view tools = comment != nullptr ? as_text(comment->bytes) : "";
+  return file.section(".note.gnu.gold-version") != nullptr || tools.find("LLD") != std::string_view::npos ||
+         tools.find("mold") != std::string_view::npos;
+}
+
 }  // namespace
 
 SymbolIndex::SymbolIndex(const ElfFile& binary, std::span<const ElfFile> others) {
@@ -56,6 +65,7 @@ SymbolIndex::SymbolIndex(const ElfFile& binary, std::span<const ElfFile> others)
       if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM) add_table(file, section);
     }
   };
+  linker_may_fold_ = linker_may_fold(binary);
   add_tables(binary);
   for (const ElfFile& file : others) add_tables(file);
   sort_and_merge();
@@ -72,11 +82,16 @@ void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
   const size_t symbol_bytes = file.word_bytes() == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
   symbols_.reserve(symbols_.size() + table.bytes.size() / symbol_bytes);
   const bool has_headers = table.index != 0;
+  uint32_t current_file = 0;
 
   for (ByteCursor entries{table.bytes}; entries.remaining() >= symbol_bytes;) {
     const Elf64_Sym symbol = read_symbol(entries, file.word_bytes());
     const uint16_t version = version_list.remaining() >= 2 ? version_list.read<uint16_t>() : 0;
     const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (type == STT_FILE && symbol.st_name < names.size()) {
+      current_file = names[symbol.st_name] != '\0' ? static_cast<uint32_t>(files_.size()) : 0;
+      files_.push_back(names.data() + symbol.st_name);
+    }
     if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= names.size()) continue;
     const Section* home =
@@ -93,8 +108,61 @@ void SymbolIndex::add_table(const ElfFile& file, const Section& table) {
         (version & 0x8000) != 0 ||
         (table.type == SHT_SYMTAB && std::strchr(name, '@') != nullptr && std::strstr(name, "@@") == nullptr);
     const auto rank = static_cast<uint8_t>(rank_of(symbol) + (is_old ? kOldVersionRank : 0));
-    if (end > symbol.st_value) symbols_.push_back({symbol.st_value, end, name, rank, symbol.st_size != 0});
+    const int binding = ELF64_ST_BIND(symbol.st_info);
+    const bool is_local = binding == STB_LOCAL && ELF64_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+    if (end > symbol.st_value) {
+      symbols_.push_back({symbol.st_value, end, name, rank, symbol.st_size != 0, false,
+                          binding == STB_WEAK || is_old, is_local ? current_file : 0});
+    }
   }
+}
+
+// C libraries give one function several names on purpose. Those are weak, start with an underscore, or
+// contain one another.
+void SymbolIndex::note_sharers(std::span<Symbol> aliases) {
+  constexpr size_t kMostCompared = 64;
+  std::vector<const char*> names;
+  for (const Symbol& alias : aliases) {
+    const std::string_view name = alias.name;
+    const auto resembles = [&](std::string_view other) {
+      return name.find(other) != std::string_view::npos || other.find(name) != std::string_view::npos;
+    };
+    const bool is_own_function =
+        is_mangled(name) ||
+        (linker_may_fold_ && !alias.weak && !name.starts_with('_') &&
+         std::none_of(names.begin(),
+                      names.begin() + static_cast<ptrdiff_t>(std::min(names.size(), kMostCompared)),
+                      resembles));
+    if (alias.sized && is_own_function && (names.empty() || name != names.back()))
+      names.push_back(alias.name);
+  }
+  if (names.size() < 2) return;
+  aliases.front().tied = true;
+  sharers_[aliases.front().start] = std::move(names);
+}
+
+std::span<const char* const> SymbolIndex::sharers_of(const Symbol& symbol) const {
+  const auto found = symbol.tied ? sharers_.find(symbol.start) : sharers_.end();
+  return found != sharers_.end() ? found->second : std::span<const char* const>{};
+}
+
+std::string_view SymbolIndex::file_of(const Symbol& symbol) const {
+  const std::string_view name = symbol.name;
+  if (symbol.file == 0) return {};
+  if (is_mangled(name))
+    return name.starts_with("_ZL") || name.find("_GLOBAL__N") != std::string_view::npos ? files_[symbol.file]
+                                                                                        : "";
+  // "parse.cold" is local even if "parse" is not.
+  const size_t dot = name.find('.');
+  if (dot != std::string_view::npos && !shared_c_names_) {
+    shared_c_names_.emplace();
+    for (const Symbol& other : symbols_) {
+      if (other.file == 0 && !is_mangled(other.name)) shared_c_names_->insert(other.name);
+    }
+  }
+  return dot != std::string_view::npos && shared_c_names_->contains(name.substr(0, dot))
+             ? ""
+             : files_[symbol.file];
 }
 
 // Leaves one symbol for each address: the best alias, and of nested symbols the inner one.
@@ -103,7 +171,9 @@ void SymbolIndex::sort_and_merge() {
   for (auto first = symbols_.begin(), last = first; first != symbols_.end(); first = last) {
     last =
         std::find_if(first, symbols_.end(), [&](const Symbol& next) { return next.start != first->start; });
-    if (last - first > 1) put_best_first({first, last});
+    if (last - first == 1) continue;
+    put_best_first({first, last});
+    note_sharers({first, last});
   }
   std::vector<Symbol> merged;
   std::vector<Symbol> remainders;  // of symbols that go on after one nested in them, innermost last

@@ -46,7 +46,15 @@ std::string BinaryFinder::remedy() const {
                         : formatted("put the recorded file in {} and resolve again", symfs_);
 }
 
+void BinaryFinder::set_vdso(Bytes image) {
+  (elf::is_32_bit(image) ? narrow_vdso_ : vdso_) = std::make_shared<const std::string>(as_text(image));
+}
+
 elf::ElfFile BinaryFinder::open_vdso(const RecordedFile& file) const {
+  if (file.path == kNarrowVdso) {
+    if (!narrow_vdso_) fail("the recording has no copy of it");
+    return {as_bytes(*narrow_vdso_), narrow_vdso_};
+  }
   if (vdso_) return {as_bytes(*vdso_), vdso_};
   if (file.build_id.empty() ? is_local_ : has_recorded_id(file, elf::own_vdso()))
     return {elf::own_vdso(), nullptr};
@@ -54,7 +62,7 @@ elf::ElfFile BinaryFinder::open_vdso(const RecordedFile& file) const {
 }
 
 elf::ElfFile BinaryFinder::open(const RecordedFile& file) const {
-  if (file.path == "[vdso]") return open_vdso(file);
+  if (file.path == "[vdso]" || file.path == kNarrowVdso) return open_vdso(file);
   if (!file.path.starts_with('/')) fail("it is not a file");
   if (file.pinned && pin_is_intact(file)) return elf::ElfFile{file.pinned};
 

@@ -5,6 +5,12 @@
 
 namespace scorch {
 
+// A 32-bit process has a vDSO of its own kind, under the same name.
+inline constexpr std::string_view kNarrowVdso = "[vdso32]";
+inline bool is_narrow_vdso(const capture::Mapping& mapping) {
+  return mapping.path == "[vdso]" && mapping.start <= UINT32_MAX;
+}
+
 // A mapping's file, as recorded.
 struct RecordedFile {
   std::string path;
@@ -19,7 +25,7 @@ class BinaryFinder {
   BinaryFinder(std::string symfs, bool debuginfod) : symfs_(std::move(symfs)), debuginfod_(debuginfod) {}
 
   void set_session(const capture::Session& session);
-  void set_vdso(Bytes image) { vdso_ = std::make_shared<const std::string>(as_text(image)); }
+  void set_vdso(Bytes image);
   // Whether paths and pids in the recording are this machine's.
   bool is_local() const { return is_local_; }
 
@@ -32,7 +38,7 @@ class BinaryFinder {
 
   std::string symfs_;
   bool debuginfod_;
-  std::shared_ptr<const std::string> vdso_;
+  std::shared_ptr<const std::string> vdso_, narrow_vdso_;
   bool is_local_ = true;
   bool host_is_known_ = true;
   uint64_t written_unix_ns_ = 0;

@@ -23,7 +23,7 @@ struct NamedModule {
     if (!module->problem().empty()) return module->problem();
     const auto is_unnamed = [](const unwind::InlineChain& chain) { return chain.front().unnamed; };
     const bool is_stripped =
-        module->path() != "[vdso]" && std::any_of(chains.begin(), chains.end(), is_unnamed);
+        !module->path().starts_with("[vdso") && std::any_of(chains.begin(), chains.end(), is_unnamed);
     return is_stripped ? "it is stripped; install its debug package, or record with --debuginfod" : "";
   }
 };
@@ -146,6 +146,7 @@ class FrameNamer {
                         .inlined = run.count++ > 0,
                         .inferred = at.inferred,
                         .unnamed = source.unnamed,
+                        .defined_in = string_id(source.defined_in),
                         .runtime = at.machinery});
     }
     return run;

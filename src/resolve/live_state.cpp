@@ -21,7 +21,7 @@ class LiveState::State {
     sink.write(session);
     for (const std::string& note : notes_) sink.write(capture::Note{note});
     if (reader == Reader::New) {
-      sink.write(capture::Vdso{as_bytes(vdso_)});
+      for (const std::string& image : vdsos_) sink.write(capture::Vdso{as_bytes(image)});
       for (const auto& [start, symbol] : kernel_symbols_) sink.write(symbol.get());
       processes_.describe(time_ns, sink);
     }
@@ -50,7 +50,7 @@ class LiveState::State {
   };
 
   void keep(const capture::Session& record) { session_ = record; }
-  void keep(const capture::Vdso& record) { vdso_ = as_text(record.image); }
+  void keep(const capture::Vdso& record) { vdsos_.emplace_back(as_text(record.image)); }
   void keep(const capture::Mapping&) { has_begun_ = true; }
   void keep(const capture::Comm&) { has_begun_ = true; }
   void keep(const capture::CpuTotal&) { has_cpu_totals_ = true; }
@@ -90,7 +90,7 @@ class LiveState::State {
 
   ProcessTable processes_{{}, false};
   capture::Session session_;
-  std::string vdso_;
+  std::vector<std::string> vdsos_;
   std::vector<std::string> notes_;
   bool has_begun_ = false;
   absl::node_hash_map<int32_t, Wait> waits_;  // by tid

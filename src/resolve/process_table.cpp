@@ -129,7 +129,7 @@ bool ProcessTable::drop_unmapped_modules() {
 }
 
 void ProcessTable::map(const capture::Mapping& mapping) {
-  const std::string_view path = without_deleted_mark(mapping.path);
+  const std::string_view path = is_narrow_vdso(mapping) ? kNarrowVdso : without_deleted_mark(mapping.path);
   Process& owner = process(mapping.pid);
   const std::string_view name = base_name(path);
   if (name.starts_with("jit-") && name.ends_with(".dump")) {

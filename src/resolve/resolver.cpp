@@ -5,6 +5,7 @@
 #include "frame_namer.h"
 #include "scorch/base/error.h"
 #include "scorch/capture/clocks.h"
+#include "shared_code.h"
 #include "stack_tree.h"
 #include "time_ledger.h"
 #include "wakers.h"
@@ -153,7 +154,8 @@ void Resolver::State::add_sample(const capture::Sample& sample) {
 // Distinct locations have distinct frames, so the expanded stacks are distinct without being interned.
 void Resolver::State::expand_stacks(Draft& draft) {
   Table<StackId, StackNode> tree = draft.tree.take_nodes();
-  const auto runs = name_locations(draft.tree.locations(), processes_, kernel_, draft.builder, missing_);
+  auto runs = name_locations(draft.tree.locations(), processes_, kernel_, draft.builder, missing_);
+  name_shared_code(draft.tree.locations(), tree, runs, draft.builder);
   prefetcher_.stop();
   Profile& profile = draft.builder.profile();
   size_t node_count = 1;

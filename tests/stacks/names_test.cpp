@@ -54,6 +54,30 @@ TEST_F(StackTest, ADwoFileIsFoundUnderARelativeBuildFolder) {
   EXPECT_SHARE(stacks, kInlined, 0.95);
 }
 
+TEST_F(StackTest, FoldedFunctionsAreNamedByTheirCallSitesOrAsShared) {
+  for (const std::string name : {"twins-gold", "twins-lld"}) {
+    USE_FIXTURE(name);
+    const Stacks stacks = record("./" + name);
+    EXPECT_GE(stacks.share("...;left_caller;left;") + stacks.share("...;right_caller;right;"), 0.95)
+        << stacks;
+  }
+  USE_FIXTURE("twins-no-dwarf");
+  const Stacks stacks = record("./twins-no-dwarf");
+  EXPECT_SHARE(stacks, "..._caller;left [shared with right];", 0.95);
+}
+
+TEST_F(StackTest, OnlyALocalFunctionHasADefiningFile) {
+  for (const std::string name : {"gcc-bfd", "no-tables"}) {
+    USE_FIXTURE(name);
+    const Stacks stacks = record("./" + name);
+    std::map<std::string_view, std::string> files;
+    for (const Frame& frame : stacks.profile.frames)
+      files[stacks.profile.strings[frame.function]] = stacks.profile.strings[frame.defined_in];
+    EXPECT_THAT(files["middle"], testing::EndsWith("chain.c")) << name;
+    EXPECT_EQ(files.at("outer"), "") << name;
+  }
+}
+
 TEST_F(StackTest, SymfsHoldsBinariesAndDebugFilesByBuildId) {
   USE_FIXTURE("by-build-id");
   USE_FIXTURE("by-build-id.debug");

@@ -85,6 +85,8 @@ class ElfFile {
   std::vector<Section> sections_;
 };
 
+bool is_32_bit(Bytes image);
+
 // A view into the image; empty when it has no build id or is not ELF.
 Bytes build_id_of(Bytes image);
 

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "scorch/elf/elf_file.h"
 
@@ -14,6 +17,8 @@ struct Symbol {
   uint8_t rank = 0;            // among aliases, the lowest is shown
   bool sized = true;           // otherwise `end` is only where the next symbol starts
   bool tied = false;  // an alias has as good a claim, as when a linker has merged identical functions
+  bool weak = false;
+  uint32_t file = 0;  // for file_of()
 };
 
 // The code symbols of a binary, by address.
@@ -25,13 +30,23 @@ class SymbolIndex {
   // The symbol that covers the address, or null.
   const Symbol* find(ImageAddr address) const;
 
+  // If several functions have become this one, as when a linker folds identical code: the symbols of all.
+  std::span<const char* const> sharers_of(const Symbol& symbol) const;
+  // The source file of a function that is local to it, or else empty. For one thread at a time.
+  std::string_view file_of(const Symbol& symbol) const;
+
  private:
+  void note_sharers(std::span<Symbol> aliases);
   void add_table(const ElfFile& file, const Section& table);
   void sort_and_merge();
   void add_plt_stubs(const ElfFile& binary);
 
   std::vector<Symbol> symbols_;
   std::deque<std::string> stub_names_;
+  bool linker_may_fold_ = false;
+  std::unordered_map<uint64_t, std::vector<const char*>> sharers_;  // by address
+  std::vector<const char*> files_{""};
+  mutable std::optional<std::unordered_set<std::string_view>> shared_c_names_;  // not local to a file
 };
 
 }  // namespace scorch::elf

@@ -30,6 +30,7 @@ struct SourceFrame {
   bool is_symbol = false;  // `function` is as the linker spells it
   bool unnamed = false;
   bool outranks_symbol = false;  // in its language, the symbol says less
+  std::string_view defined_in;   // only for a function that is local to its file, and so may have namesakes
 };
 
 // The function that holds an address, then those inlined into it, innermost last.
@@ -56,12 +57,14 @@ class Module {
 
   // Whether this module's site could be a return address, as far as can be told.
   bool follows_call(const Site& site);
-  // False if this module's site is a direct call, and no short way leads from its target to `callee`'s
-  // function.
-  bool may_call(const Site& caller, const Site& callee);
 
   // One chain for each of the sites' addresses, which are sorted. The text lives as long as the module.
   std::vector<InlineChain> name(std::span<const uint64_t> addresses);
+
+  // The symbols of all the functions that share the code at an address. Mostly empty.
+  std::span<const char* const> sharers_of(uint64_t address);
+  // The function that each of the sorted addresses calls in the source. Unnamed where DWARF does not say.
+  std::vector<SourceFrame> callees(std::span<const uint64_t> addresses);
 
   // Does the part of name() that needs no addresses. It alone may run beside the other methods.
   void prepare_names();

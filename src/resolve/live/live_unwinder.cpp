@@ -43,8 +43,17 @@ class LiveUnwinder::State final : public capture::RecordSink {
     shared_.requests.forget(pid);
   }
 
+  void copy_narrow_vdso(const capture::Mapping& mapping) {
+    constexpr uint64_t kMostBytes = 1 << 16;
+    if (has_narrow_vdso_) return;
+    std::vector<std::byte> image(std::min(mapping.length, kMostBytes));
+    has_narrow_vdso_ = live(mapping.pid).read(mapping.start, image) && elf::is_32_bit(image);
+    if (has_narrow_vdso_) write(capture::Vdso{image});
+  }
+
   void follow(const capture::Mapping& mapping) {
     if (mapping.pid == -1) return;
+    if (is_narrow_vdso(mapping)) return copy_narrow_vdso(mapping);
     const unwind::MappedCode* code =
         processes_.process(mapping.pid).space.find(unwind::RuntimeAddr{mapping.start});
     if (code == nullptr || code->module->is_jit() || code->module->binary() == nullptr) return;
@@ -122,6 +131,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
   absl::flat_hash_map<const unwind::Module*, std::shared_ptr<const runtimes::Build>> builds_;
   absl::node_hash_map<int32_t, LiveProcess> live_;  // only those that have needed one
   std::vector<uint64_t> chain_;
+  bool has_narrow_vdso_ = false;
 };
 
 LiveUnwinder::LiveUnwinder(capture::RecordSink& next, const ResolveOptions& options,
