@@ -121,7 +121,7 @@ void read_method_layout(const ExportedTables& at, Layout& layout) {
                          at("ConstMethod::_code_size"),
                          at("ConstMethod::_name_index"),
                          at("ConstMethod::_signature_index")};
-  layout.pool = {at("ConstantPool"), at("ConstantPool::_pool_holder")};
+  layout.pool = {at("ConstantPool"), at("ConstantPool::_pool_holder"), at("ConstantPool::_length")};
   layout.klass = {at("Klass::_name"), at("InstanceKlass::_methods"), at("Array<Method*>::_data"),
                   at("ConstantPool::_source_file_name_index", "InstanceKlass::_source_file_name_index"),
                   at.has("ConstantPool::_source_file_name_index")};

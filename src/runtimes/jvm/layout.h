@@ -45,7 +45,7 @@ struct Layout {
     uint64_t bytes, pool, size_words, flags, code_size, name, signature;
   } const_method{};
   struct {
-    uint64_t bytes, holder;
+    uint64_t bytes, holder, length;
   } pool{};
   struct {
     uint64_t name, methods, methods_data;

@@ -75,7 +75,8 @@ Method Methods::read(uint64_t address) const {
     method.name +=
         parameter_list(symbol_text(pool_entry(pool, field_of<uint16_t>(constant, offsets.signature))));
   const uint64_t owner = layout_.klass.source_file_is_in_pool ? pool : klass;
-  if (const auto file = memory_.get<uint16_t>(owner + layout_.klass.source_file); file != 0)
+  if (const auto file = memory_.get<uint16_t>(owner + layout_.klass.source_file);
+      file != 0 && file < memory_.get<uint32_t>(pool + layout_.pool.length))
     method.file = source_path(holder, symbol_text(pool_entry(pool, file)));
 
   constexpr uint8_t kHasLineTable = 1;

@@ -10,7 +10,7 @@ namespace {
 
 // DWARF's numbers. The interpreter keeps the method in rbx on entry, and in r13 first its caller's stack
 // pointer, then the address of the current bytecode, and last the return address.
-constexpr unsigned kRax = 0, kRbx = 3, kRdi = 5, kRbp = 6, kR11 = 11, kR13 = 13;
+constexpr unsigned kRax = 0, kRdx = 1, kRbx = 3, kRdi = 5, kRbp = 6, kR11 = 11, kR13 = 13;
 
 // Bytes below rbp in an interpreted frame.
 constexpr uint64_t kCallerSpSlot = 8, kMethodSlot = 24, kBytecodeSlot = 64;
@@ -184,23 +184,17 @@ bool Stepper::step_interpreted(Frame& frame, Running& running) {
     return *fp - below >= frame.sp() ? word(frame, *fp - below) : otherwise;
   };
   const auto caller_sp = slot(kCallerSpSlot, r13);
-  if (!is_near_above(caller_sp, *fp + 16)) return false;
+  // A method handle pops an argument, which leaves it just below the return address.
+  if (!is_near_above(caller_sp, *fp + 8)) return false;
   name(slot(kMethodSlot, value_of(frame, kRbx)), {r13, slot(kBytecodeSlot, std::nullopt)});
   return go_to(frame, word(frame, *fp + 8), caller_sp, word(frame, *fp));
 }
 
-// Adapters and dispatch stubs jump on to a method. Those that move its arguments keep the return address in
-// rax meanwhile, and the caller's stack pointer in r13, though not from their first instruction.
-bool Stepper::step_adapter(Frame& frame) {
-  const auto fp = value_of(frame, kRbp), r13 = value_of(frame, kR13), rax = value_of(frame, kRax);
-  const auto top = word(frame, frame.sp());
-  const auto at_r13 = r13 && frame.stack.has_word(*r13) ? word(frame, *r13) : std::nullopt;
-  const std::pair<std::optional<uint64_t>, std::optional<uint64_t>> callers[] = {
-      {top, frame.sp() + 8}, {top, r13}, {at_r13, r13.value_or(0) + 8}, {rax, frame.sp()}, {rax, r13}};
+// A compiled caller is stepped by its size in turn, which tests the stack pointer.
+bool Stepper::go_to_first(Frame& frame, std::initializer_list<Caller> callers) {
   for (const auto& [pc, sp] : callers) {
     Frame caller = frame;
-    if (!go_to(caller, pc, sp, fp)) continue;
-    // A compiled caller is stepped by its size, which tests the stack pointer.
+    if (!go_to(caller, pc, sp, value_of(frame, kRbp))) continue;
     const auto blob = code_cache_.find(caller.pc(), frame.time_ns);
     Frame next = caller;
     if (!blob || (blob->kind == Blob::Kind::Compiled && !step_by_size(blob->frame_bytes, next))) continue;
@@ -210,14 +204,23 @@ bool Stepper::step_adapter(Frame& frame) {
   return false;
 }
 
+// Adapters and dispatch stubs jump on to a method. Those that move its arguments keep the return address in
+// rax meanwhile, and the caller's stack pointer in r13, though not from their first instruction.
+bool Stepper::step_adapter(Frame& frame) {
+  const uint64_t sp = frame.sp();
+  const auto r13 = value_of(frame, kR13), rax = value_of(frame, kRax), top = word(frame, sp);
+  const auto at_r13 = r13 && frame.stack.has_word(*r13) ? word(frame, *r13) : std::nullopt;
+  return go_to_first(frame,
+                     {{top, sp + 8}, {top, r13}, {at_r13, r13.value_or(0) + 8}, {rax, sp}, {rax, r13}});
+}
+
 bool Stepper::step_stub(Blob& blob, Frame& frame) {
-  const bool has_size = blob.frame_bytes != 0;
-  if (!frame.is_interrupted && has_size && step_by_size(blob.frame_bytes, frame)) return true;
-  if (step_by_tracing(blob, frame)) return true;
-  // It ends in a jump, as when it resolves a call or throws.
-  if (frame.is_interrupted && (step_by_size(8, frame) || (has_size && step_by_size(blob.frame_bytes, frame))))
-    return true;
-  return !frame.is_interrupted && !has_size && step_by_size(8, frame);
+  const auto by_size = [&] { return blob.frame_bytes != 0 && step_by_size(blob.frame_bytes, frame); };
+  if ((!frame.is_interrupted && by_size()) || step_by_tracing(blob, frame)) return true;
+  // It ends in a jump, as when it resolves a call or throws. An exception's stubs pass on its place in rdx.
+  const uint64_t sp = frame.sp();
+  return go_to_first(frame, {{word(frame, sp), sp + 8}}) || by_size() ||
+         go_to_first(frame, {{word(frame, sp + 8), sp + 16}, {value_of(frame, kRdx), sp}});
 }
 
 std::optional<StackEnd> Stepper::step(Frame& frame, Running& running) {

@@ -47,6 +47,10 @@ class Stepper {
   // Goes to the caller if it is a likely one.
   bool go_to(Frame& frame, std::optional<uint64_t> pc, std::optional<uint64_t> sp,
              std::optional<uint64_t> fp);
+  struct Caller {
+    std::optional<uint64_t> pc, sp;
+  };
+  bool go_to_first(Frame& frame, std::initializer_list<Caller> callers);
   bool is_return_address(uint64_t pc, uint64_t time_ns);
   std::optional<uint64_t> word(const Frame& frame, uint64_t address);
 
