@@ -39,7 +39,7 @@ Parts parts_in_package(const elf::ElfFile& package, uint64_t id) {
     if (row == 0) return {};
     if (ByteCursor{ids, slot % slots * 8}.read<uint64_t>() != id) row = 0;
   }
-  const auto cell = [&](uint64_t line, uint64_t column) {
+  const auto cell = [&, columns = columns](uint64_t line, uint64_t column) {
     return ByteCursor{table, (line * columns + column) * 4}.read<uint32_t>();
   };
   const std::map<uint32_t, std::string_view> names{{1, ".debug_info.dwo"},

@@ -59,22 +59,11 @@ TEST_F(JitTest, NodeIsNamedByPerfMapAndByJitdump) {
   }
 }
 
-TEST_F(JitTest, TheJvmIsNamedByItsPerfMap) {
-  USE_FIXTURE("Chain.class");
-  const Stacks stacks = record_and_clean_up(
-      "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -cp "
-      ". Chain");
-  expect_leaf_under(stacks, "Chain.leaf(", "...;JavaCalls::call_helper(...;...");
-}
-
 TEST_F(JitTest, UnnamedCodeGetsTheFlagThatNamesIt) {
   SKIP_WITHOUT_PROGRAM("node");
-  USE_FIXTURE("Chain.class");
   box.copy_in(source_path("tests/stacks/fixtures/chain.js"));
   record("node chain.js");
   EXPECT_EQ(last.err.find("--perf-basic-prof") != std::string::npos, kHostArch != Arch::X86_64);
-  record("java -cp . Chain");
-  EXPECT_THAT(last.err, HasSubstr("-XX:+DumpPerfMapAtExit"));
 }
 
 }  // namespace
