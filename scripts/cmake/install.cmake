@@ -23,6 +23,9 @@ if(NOT SCORCH_PROGRAM)
 endif()
 
 install(TARGETS scorch)
+if(NOT SCORCH_STATIC)
+  install(FILES scripts/systemd/scorch.service DESTINATION lib/systemd/system)
+endif()
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET reference)
@@ -42,7 +45,7 @@ endif()
 
 # The notices of the libraries whose code is inside the binary, from the packages that it was built with.
 set(linked_packages libabsl-dev libbpf-dev libcapstone-dev libcli11-dev libdeflate-dev libfmt-dev libiberty-dev libpfm4-dev
-    libprotozero-dev libre2-dev libunwind-dev libutfcpp-dev rapidjson-dev libstdc++6)
+    libprotozero-dev libre2-dev libunwind-dev libutfcpp-dev libxxhash-dev rapidjson-dev libstdc++6)
 if(SCORCH_STATIC)
   list(APPEND linked_packages libbz2-dev libc6-dev libdw-dev libelf-dev liblzma-dev libzstd-dev zlib1g-dev)
 endif()
@@ -74,8 +77,8 @@ if(SCORCH_STATIC)
 else()
   set(CPACK_GENERATOR DEB)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  # Loaded only for --debuginfod, so dpkg-shlibdeps does not see it.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1 | libdebuginfod1t64")
+  # Loaded only for --debuginfod and for a store, so dpkg-shlibdeps does not see them.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1 | libdebuginfod1t64, libcurl4 | libcurl4t64")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS libc6-dbg)
 endif()
 include(CPack)

@@ -36,6 +36,7 @@ class DiffCommand final : public Command {
   }
 
   int run() override {
+    reader_.check_inputs({before_, after_});
     if (before_ == "-" && after_ == "-") throw UsageError("only one profile can come from standard input");
     if (svg_) check_picture_output({before_, after_}, *svg_);
     Selection before = reader_.read_one_of_several(before_);

@@ -19,6 +19,7 @@ class MergeCommand final : public Command {
   }
 
   int run() override {
+    reader_.check_inputs(inputs_);
     check_profile_output(inputs_, output_);
     Output out = Output::to_path(output_);
 

@@ -80,6 +80,7 @@ void ReaderOptions::declare_filters(Options& options) {
            "Show a run of recursive calls as one frame"},
           {"--merge-threads", &filter_.merge_threads, "", "Treat the threads of a process as one"},
       });
+  store_.declare(options);
   declare_binary_search(options, symfs_, debuginfod_);
 }
 
@@ -98,13 +99,14 @@ Filter ReaderOptions::filter() const {
 }
 
 Profile ReaderOptions::load(const std::string& path) const {
-  Loaded loaded = load_showing_progress(path, {.symfs = symfs_, .debuginfod = debuginfod_});
+  Loaded loaded = load_showing_progress(path, {.symfs = symfs_, .debuginfod = debuginfod_}, store_.query());
   for (const std::string& warning : loaded.warnings) say(warning);
   return std::move(loaded.profile);
 }
 
 Selection ReaderOptions::read() const {
   const Filter wanted = filter();
+  check_inputs({input_});
   if (input_ == kDefaultFile && ::access(kDefaultFile, F_OK) != 0 && errno == ENOENT) {
     fail("there is no {} in this folder\n{}", kDefaultFile,
          ::access("perf.data", F_OK) == 0

@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "scorch/analysis/filter.h"
+#include "store_options.h"
 
 namespace scorch::cli {
 
@@ -18,6 +19,9 @@ class ReaderOptions {
   // Keeps all events unless one is named. A filter may match nothing here; messages start with the path.
   Selection read_one_of_several(const std::string& path) const;
 
+  // For commands whose inputs are operands, before they read any. Throws UsageError.
+  void check_inputs(const std::vector<std::string>& inputs) const { store_.check_inputs(inputs); }
+
   const std::string& input() const { return input_; }
   const std::string& symfs() const { return symfs_; }
   bool debuginfod() const { return debuginfod_; }
@@ -29,6 +33,7 @@ class ReaderOptions {
   Profile load(const std::string& path) const;
 
   std::string input_ = kDefaultFile;
+  StoreQueryFlags store_;
   std::string symfs_;
   bool debuginfod_ = false;
   std::vector<std::string> pids_, tids_, comms_;

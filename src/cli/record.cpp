@@ -12,6 +12,7 @@
 #include "scorch/base/text.h"
 #include "scorch/exporters/flame_graph.h"
 #include "scorch/metrics/definitions.h"
+#include "scorch/pipeline/pushing.h"
 #include "scorch/pipeline/rotated_files.h"
 #include "scorch/pipeline/single_file.h"
 #include "scorch/views/report.h"
@@ -36,27 +37,34 @@ class Record final : public Command {
  public:
   void declare(Options& options) override {
     sampling_.declare(options);
-    options.insert(options.end(),
-                   {{"-o,--output", &output_, "FILE",
-                     "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
-                    {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
-                    {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
-                    {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
-                    {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
-                    {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
+    options.insert(
+        options.end(),
+        {{"-o,--output", &chosen_output_, "FILE",
+          "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
+         {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
+         {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
+         {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
+         {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
+         {"--push", &push_, "URL", "Also send it to a store; with --rotate, only there unless -o is given"},
+         {"--label", &labels_, "KEY=VALUE", "Give the profile this label, by which a store finds it"},
+         {"-q,--quiet", &quiet_, "", "Print only errors and warnings"}});
     declare_unwinder(options, unwinder_);
     declare_binary_search(options, resolve_.symfs, resolve_.debuginfod);
   }
 
   int run() override {
+    output_ = chosen_output_.value_or(kDefaultFile);
     check_usage();
+    std::vector<Label> labels = store::parse_new_labels(labels_);
+    const auto store = push_ ? std::optional(store::parse_destination(*push_)) : std::nullopt;
     resolve_.unwinder = unwinder_named(unwinder_);
     recorder::RecordOptions options = sampling_.parse(program);
     if (!quiet_) name_children_left_out(options.pids);
     metrics::Definitions definitions;
     options.model_events = &definitions;
     options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };
-    const pipeline::OutputLock lock(output_);
+    std::optional<pipeline::OutputLock> lock;
+    if (writes_files()) lock.emplace(output_);
     // Fails now, not after the run, if the picture could not be written.
     if (flame_ && !pipeline::CaptureFile::is_stream(*flame_)) Output::to_path(*flame_);
 
@@ -65,6 +73,9 @@ class Record final : public Command {
     pipeline::Pipeline source(std::move(options), resolve_);
     diversion.reset();
     resolve_.pinned = &source.pinned_files();
+    source.set_labels(std::move(labels));
+    // Its thread starts only now, since the command is forked from a process that has no other.
+    if (store) pusher_.emplace(*store, /*holds_captures=*/!writes_files(), say);
     try {
       rotate_ ? record_slices(source) : record_whole(source);
     } catch (const recorder::ExecError& error) {
@@ -77,6 +88,8 @@ class Record final : public Command {
  private:
   void check_usage() const {
     if (output_.empty() || flame_ == "") throw UsageError("-o and --flame need a file name");
+    if (push_ && raw_)
+      throw UsageError("--push cannot go with --raw\nsend the capture afterwards with: scorch push");
     if (keep_ && !rotate_) throw UsageError("--keep needs --rotate");
     if (keep_ == 0U) throw UsageError("--keep takes a number of profiles, at least 1");
     if (rotate_) slice_ns();
@@ -90,6 +103,8 @@ class Record final : public Command {
     if (flame_) check_picture_output({}, *flame_);
   }
 
+  bool writes_files() const { return !push_ || !rotate_ || chosen_output_ || keep_; }
+
   uint64_t slice_ns() const { return seconds_to_ns("--rotate", *rotate_, 0.1); }
 
   void record_to(pipeline::Pipeline& source, pipeline::Outlet& outlet) {
@@ -99,11 +114,19 @@ class Record final : public Command {
   }
 
   void record_slices(pipeline::Pipeline& source) {
-    pipeline::RotatedFiles files({output_, keep_.value_or(0), raw_, quiet_}, say);
-    pipeline::Slicer slicer({slice_ns(), raw_ ? std::nullopt : std::optional(resolve_)}, {&files});
+    // A slice that has its file is then sure to reach the store.
+    std::vector<pipeline::SliceDestination*> destinations;
+    std::optional<pipeline::RotatedFiles> files;
+    if (pusher_) destinations.push_back(&*pusher_);
+    if (writes_files())
+      destinations.push_back(
+          &files.emplace(pipeline::RotatedFiles::Settings{output_, keep_.value_or(0), raw_, quiet_}, say));
+    pipeline::Slicer slicer({slice_ns(), raw_ ? std::nullopt : std::optional(resolve_)}, destinations);
     record_to(source, slicer);
     slicer.finish();
-    if (!quiet_) say(formatted("next: scorch report{}", input_flag(files.newest())));
+    const bool is_pushed = pusher_ && pusher_->finish();
+    if (!quiet_ && (files || is_pushed))
+      say(formatted("next: scorch report{}", input_flag(files ? files->newest() : *push_)));
   }
 
   void record_whole(pipeline::Pipeline& source) {
@@ -120,8 +143,10 @@ class Record final : public Command {
       return quiet_ ? load_profile(path, {resolve_}) : load_showing_progress(path, resolve_);
     });
     output_ = file.name();
+    if (pusher_) pusher_->add(loaded.profile);
     if (flame_) draw(loaded.profile);
     if (!quiet_) summarise(std::move(loaded.profile));
+    if (pusher_ && pusher_->finish() && !quiet_) say("pushed it to " + *push_);
   }
 
   void draw(const Profile& profile) const {
@@ -165,13 +190,16 @@ class Record final : public Command {
   SamplingFlags sampling_;
   ResolveOptions resolve_;
   std::string unwinder_ = "rules";
-  std::string output_ = kDefaultFile;
+  std::optional<std::string> chosen_output_, push_;
+  std::vector<std::string> labels_;
   std::optional<std::string> flame_;
   std::optional<double> rotate_;
   std::optional<uint64_t> keep_;
   bool raw_ = false;
   bool quiet_ = false;
 
+  std::string output_;
+  std::optional<pipeline::Pusher> pusher_;
   std::vector<std::string> announced_;
   recorder::RecordResult result_;
 };

@@ -5,6 +5,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
+#include "scorch/store/store.h"
 
 namespace scorch::cli {
 namespace {
@@ -39,7 +40,13 @@ void declare_binary_search(Options& options, std::string& symfs, bool& debuginfo
       {"--debuginfod", &debuginfod, "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS"});
 }
 
-Loaded load_showing_progress(const std::string& path, const ResolveOptions& options) {
+Loaded load_showing_progress(const std::string& path, const ResolveOptions& options,
+                             const store::Query& query) {
+  if (store::is_url(path)) {
+    Loaded loaded;
+    loaded.profile = store::read(store::parse_url(path, query), loaded.warnings);
+    return loaded;
+  }
   const ProgressLine line;
   return load_profile(path, {options, ::isatty(STDERR_FILENO) != 0 ? ProgressLine::show : nullptr});
 }

@@ -1,1 +1,1 @@
-scorch_module(pipeline USES recorder load)
+scorch_module(pipeline USES recorder load store)

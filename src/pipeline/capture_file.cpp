@@ -1,6 +1,7 @@
 #include "scorch/pipeline/capture_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -87,6 +88,11 @@ bool CaptureFile::is_stream(const std::string& path) {
          (status && !S_ISREG(status->st_mode) && !S_ISLNK(status->st_mode) && !S_ISDIR(status->st_mode));
 }
 
+bool CaptureFile::is_being_recorded(const std::string& path) {
+  const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  return file && ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 CaptureFile::CaptureFile() : fd_(::memfd_create("scorch-capture", MFD_CLOEXEC)) {
   if (!fd_) fail_errno("cannot make room for the samples");
   writer_.emplace(fd_.get(), "the samples");
@@ -103,6 +109,7 @@ CaptureFile::CaptureFile(const std::string& path, bool raw) : path_(follow_trust
     if (status_of(path_) && access_of(path_ + ".old")) check_replaceable_by_recording(path_ + ".old");
     temporary_ = temporary_name_for(path_);
     fd_.reset(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kCaptureMode));
+    if (fd_) ::flock(fd_.get(), LOCK_EX | LOCK_NB);
   }
   if (!fd_) fail_to_write(path);
   try {

@@ -24,8 +24,9 @@ constexpr uint64_t kTicksPerUpkeep = 10;
 // Runs the stages on a thread of their own, from construction until finish().
 class Stages final : private capture::RecordSink {
  public:
-  Stages(FilePins& pins, Outlet& outlet, const ResolveOptions& options, capture::StackRequests& requests)
-      : pins_(pins), unwinder_(outlet, options, requests) {
+  Stages(FilePins& pins, std::vector<Label> labels, Outlet& outlet, const ResolveOptions& options,
+         capture::StackRequests& requests)
+      : pins_(pins), labels_(std::move(labels)), unwinder_(outlet, options, requests) {
     thread_ = signal_free_thread([this] { work(); });
   }
   ~Stages() override { finish(); }
@@ -63,10 +64,12 @@ class Stages final : private capture::RecordSink {
 
   void begin(capture::Session session) {
     session.command = without_secrets(session.command);
+    session.labels = labels_;
     unwinder_.write(session);
   }
 
   FilePins& pins_;
+  const std::vector<Label> labels_;
   RecordQueue queue_{kQueueBytes};
   LiveUnwinder unwinder_;
   std::exception_ptr failure_;
@@ -84,7 +87,7 @@ class Pipeline::State {
   }
 
   recorder::RecordResult run(Outlet& outlet, const Hooks& hooks) {
-    Stages stages(pins, outlet, resolving_, requests);
+    Stages stages(pins, labels, outlet, resolving_, requests);
     recorder::RecordHooks own;
     own.wants_prompt_mappings = [this] { return pins.expects_new_files(); };
     own.started = [&] {
@@ -106,6 +109,7 @@ class Pipeline::State {
   }
 
   FilePins pins;
+  std::vector<Label> labels;
   capture::StackRequests requests;
   recorder::Recorder recorder;
 
@@ -132,6 +136,7 @@ Pipeline::Pipeline(recorder::RecordOptions options, ResolveOptions resolving)
     : state_(std::make_unique<State>(std::move(options), std::move(resolving))) {}
 Pipeline::~Pipeline() = default;
 
+void Pipeline::set_labels(std::vector<Label> labels) { state_->labels = std::move(labels); }
 const capture::PinnedFiles& Pipeline::pinned_files() const { return state_->pins; }
 recorder::RecordResult Pipeline::run(Outlet& outlet, const Hooks& hooks) {
   return state_->run(outlet, hooks);

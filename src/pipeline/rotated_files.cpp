@@ -12,6 +12,7 @@
 #include "scorch/pipeline/single_file.h"
 #include "scorch/profile/profile_file.h"
 #include "scorch/profile/quality.h"
+#include "scorch/store/address.h"
 
 namespace scorch::pipeline {
 namespace {
@@ -24,7 +25,7 @@ std::string_view without_raw_ending(std::string_view name) {
 }
 
 Label mark_for(std::string_view path) {
-  return {std::string(kSliceLabel), std::string(base_name(without_raw_ending(path)))};
+  return {std::string(store::kSliceLabel), std::string(base_name(without_raw_ending(path)))};
 }
 
 bool is_taken(const std::string& path) {
@@ -102,7 +103,7 @@ std::unique_ptr<CaptureFile> RotatedFiles::open_capture(std::vector<Label>& labe
 
 void RotatedFiles::take(const Slice& slice) {
   const std::string path(without_raw_ending(slice.capture->path()));
-  newest_ = store(slice, path);
+  newest_ = write_file(slice, path);
   if (settings_.keep == 0) return;
   // Reading the files of earlier runs takes time, so it waits until here, where sampling does not.
   for (const uint64_t number : std::exchange(earlier_, {})) {
@@ -117,7 +118,7 @@ void RotatedFiles::take(const Slice& slice) {
 }
 
 // Returns the name that the slice ends up with.
-std::string RotatedFiles::store(const Slice& slice, const std::string& path) const {
+std::string RotatedFiles::write_file(const Slice& slice, const std::string& path) const {
   const std::string& capture = slice.capture->path();
   const bool is_in_place = slice.capture->readable_path() == capture;
   if (is_taken(path)) {

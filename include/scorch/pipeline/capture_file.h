@@ -32,6 +32,8 @@ class CaptureFile {
   ~CaptureFile();
 
   static bool is_stream(const std::string& path);
+  // Whether some process still has a CaptureFile for what is at the path.
+  static bool is_being_recorded(const std::string& path);
 
   capture::CaptureWriter& writer() { return *writer_; }
 

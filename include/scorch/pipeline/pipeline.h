@@ -43,6 +43,9 @@ class Pipeline {
   explicit Pipeline(recorder::RecordOptions options, ResolveOptions resolving = {});
   ~Pipeline();
 
+  // For the Session. Call it before run().
+  void set_labels(std::vector<Label> labels);
+
   const capture::PinnedFiles& pinned_files() const;
 
   // As Recorder::run. The outlet has every record when it returns.

@@ -6,9 +6,6 @@
 
 namespace scorch::pipeline {
 
-// The label under which a rotated file holds its own name.
-inline constexpr std::string_view kSliceLabel = "scorch-slice";
-
 // Writes slices as BASE.000001 and so on. Until a slice is resolved, its capture is BASE.000001.raw.
 // It deletes only files that it, or an earlier one, wrote under that very name.
 class RotatedFiles final : public SliceDestination {
@@ -30,7 +27,7 @@ class RotatedFiles final : public SliceDestination {
 
  private:
   std::string path_of(uint64_t number) const;
-  std::string store(const Slice& slice, const std::string& path) const;
+  std::string write_file(const Slice& slice, const std::string& path) const;
   bool has_slice(uint64_t number) const;
 
   const Settings settings_;

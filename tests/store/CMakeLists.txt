@@ -1,0 +1,2 @@
+scorch_test(store MODULE store NEEDS scorch subject SERIAL)
+scorch_fuzz(answers store)
