@@ -131,6 +131,10 @@ bool arm_follows_call(const elf::ElfFile& binary, uint64_t return_address) {
 }
 
 std::optional<Rule> arm_known_stub(const elf::ElfFile& binary, uint64_t pc) {
+  // Boost.Context: ret; and then what its fibers return to: mov x0, #0; bl _exit
+  constexpr std::string_view kBoostContextEnd = "\xc0\x03\x5f\xd6\0\0\x80\xd2"sv;
+  if (code_is(binary, pc - 4, kBoostContextEnd) && arm_follows_call(binary, pc + 8))
+    return Rule::stop(StackEnd::Root);
   constexpr std::string_view kSignalReturn = "\x68\x11\x80\xd2\x01\0\0\xd4"sv;  // mov x8, #139; svc #0
   if (!code_is(binary, pc, kSignalReturn) && !code_is(binary, pc - 4, kSignalReturn) &&
       !code_is(binary, pc - 8, kSignalReturn)) {
@@ -149,19 +153,23 @@ std::optional<Rule> arm_known_stub(const elf::ElfFile& binary, uint64_t pc) {
 }  // namespace
 
 const Architecture& aarch64() {
-  static const Architecture kArm{.frame_pointer_rule = {.cfa_offset = 16,
-                                                        .return_offset = -8,
-                                                        .saved = 1U << kX29,
-                                                        .slots = {-1},
-                                                        .cfa_register = kX29,
-                                                        .kind = Rule::Kind::Offsets,
-                                                        .guessed = true},
-                                 .pushed_by_call = 0,
-                                 .capstone_arch = CS_ARCH_ARM64,
-                                 .capstone_mode = CS_MODE_LITTLE_ENDIAN,
-                                 .translate = translate_arm,
-                                 .follows_call = arm_follows_call,
-                                 .known_stub = arm_known_stub};
+  static const Architecture kArm{
+      .frame_pointer_rule = {.cfa_offset = 16,
+                             .return_offset = -8,
+                             .saved = 1U << kX29,
+                             .slots = {-1},
+                             .cfa_register = kX29,
+                             .kind = Rule::Kind::Offsets,
+                             .guessed = true},
+      .pushed_by_call = 0,
+      .capstone_arch = CS_ARCH_ARM64,
+      .capstone_mode = CS_MODE_LITTLE_ENDIAN,
+      .translate = translate_arm,
+      .follows_call = arm_follows_call,
+      .known_stub = arm_known_stub,
+      .other_rules = [](const Rule&, StackView, uint64_t) { return std::vector<GeneralRule>{}; },
+      .leave_frameless_call = [](const AddressSpace&, const Registers&,
+                                 StackView) { return std::optional<Registers>{}; }};
   return kArm;
 }
 

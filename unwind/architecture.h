@@ -2,7 +2,7 @@
 
 #include "instruction.h"
 #include "scorch/elf/elf_file.h"
-#include "scorch/unwind/rule.h"
+#include "scorch/unwind/address_space.h"
 
 namespace scorch::unwind {
 
@@ -26,6 +26,11 @@ struct Architecture {
   bool (*follows_call)(const elf::ElfFile& binary, uint64_t return_address);
   // For code that C libraries and kernels ship without CFI: signal returns and the starts of threads.
   std::optional<Rule> (*known_stub)(const elf::ElfFile& binary, uint64_t pc);
+  // Rules to try, in order, where a general rule needs memory that no copy of the stack holds.
+  std::vector<GeneralRule> (*other_rules)(const Rule& rule, StackView stack, uint64_t sp);
+  // The caller's registers, if the generated code that made a call is known to keep no frame pointer.
+  std::optional<Registers> (*leave_frameless_call)(const AddressSpace& space, const Registers& registers,
+                                                   StackView stack);
 };
 
 const Architecture& x86_64();

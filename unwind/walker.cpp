@@ -1,8 +1,5 @@
 #include "scorch/unwind/walker.h"
 
-#include <dwarf.h>
-
-#include "scorch/base/text.h"
 #include "step.h"
 
 namespace scorch::unwind {
@@ -23,12 +20,6 @@ bool is_wild_guess(Arch arch, const Rule& rule, const Registers& registers) {
          lowest_address_needed(arch, rule, registers) - registers.value[sp_register(arch)] > kLargestFrame;
 }
 
-bool keeps_cfa_in_red_zone(const Rule& rule) {
-  if (rule.kind != Rule::Kind::General || rule.general->cfa.size() < 2) return false;
-  const Expression& cfa = rule.general->cfa;
-  return cfa[0].code == DW_OP_breg7 && static_cast<int64_t>(cfa[0].operand) < 0 && cfa[1].code == DW_OP_deref;
-}
-
 }  // namespace
 
 Walker::Walker(Arch arch) : arch_(arch), cache_(size_t{1} << kCacheBits) {}
@@ -46,43 +37,18 @@ inline Site* Walker::site_at(const AddressSpace& space, uint64_t pc, bool is_ret
   return cached.site;
 }
 
-// OpenSSL's SHA-2 slides its stack pointer, and keeps the old one just below it, where the kernel's copy does
-// not reach. The prologue saved that value in the frame too: it is the first word that leads to a call.
-Step Walker::step_without_red_zone(const AddressSpace& space, const Rule& rule, Registers& registers,
-                                   StackView stack) {
-  constexpr uint64_t kLargestFrame = 8192;
-  const uint64_t sp = registers.value[sp_register(arch_)];
-  for (uint64_t offset = 0; offset < kLargestFrame && stack.has_word(sp + offset); offset += 8) {
-    if (stack.word(sp + offset) - (sp + offset) >= kLargestFrame) continue;
-    GeneralRule moved = *rule.general;
-    moved.cfa[0].operand = offset;
+// The first of the architecture's other ways to leave the frame that leads to a call.
+std::optional<Step> Walker::step_otherwise(const AddressSpace& space, const Rule& rule, Registers& registers,
+                                           StackView stack) {
+  for (const GeneralRule& other :
+       architecture(arch_).other_rules(rule, stack, registers.value[sp_register(arch_)])) {
     Registers caller = registers;
-    const Step tried = step(arch_, {.general = &moved, .kind = Rule::Kind::General}, caller, stack);
-    const Site* site = tried.end ? nullptr : site_at(space, caller.value[pc_register(arch_)], true);
-    if (!is_after_call(site)) continue;
+    const Step tried = step(arch_, {.general = &other, .kind = Rule::Kind::General}, caller, stack);
+    if (tried.end || !is_after_call(site_at(space, caller.value[pc_register(arch_)], true))) continue;
     registers = caller;
     return tried;
   }
-  return {StackEnd::BadRule};
-}
-
-// Python 3.12's -X perf generates code that keeps no frame pointer. It only aligns the stack and calls.
-Site* Walker::leave_python_trampoline(const AddressSpace& space, const Site& site, Registers& registers,
-                                      StackView stack) {
-  constexpr unsigned kRbp = 6;
-  uint64_t& pc = registers.value[pc_register(Arch::X86_64)];
-  uint64_t& sp = registers.value[sp_register(Arch::X86_64)];
-  const bool has_called = site.address != pc;
-  if (!has_called || registers.value[kRbp] == sp || !stack.has_word(sp + 8)) return nullptr;
-  const uint64_t return_address = stack.word(sp + 8);
-  const MappedCode* code = space.find(RuntimeAddr{return_address});
-  const std::string_view name = code != nullptr ? base_name(code->module->path()) : "";
-  if (!name.starts_with("python") && !name.starts_with("libpython")) return nullptr;
-  Site* caller = site_at(space, return_address, true);
-  if (!is_after_call(caller)) return nullptr;
-  pc = return_address;
-  sp += 16;
-  return caller;
+  return std::nullopt;
 }
 
 [[gnu::always_inline]] inline Walker::Advance Walker::advance_inline(const AddressSpace& space,
@@ -90,11 +56,18 @@ Site* Walker::leave_python_trampoline(const AddressSpace& space, const Site& sit
                                                                      StackView stack) {
   const Arch arch = arch_;
   const Rule& rule = site.rule;
-  if (rule.guessed && arch == Arch::X86_64 && site.module->is_jit()) [[unlikely]] {
-    if (Site* caller = leave_python_trampoline(space, site, registers, stack)) return {std::nullopt, caller};
+  if (rule.guessed && site.module->is_jit() && site.address != registers.value[pc_register(arch)])
+      [[unlikely]] {
+    const auto left = architecture(arch).leave_frameless_call(space, registers, stack);
+    Site* caller = left ? site_at(space, left->value[pc_register(arch)], true) : nullptr;
+    if (is_after_call(caller)) {
+      registers = *left;
+      return {std::nullopt, caller};
+    }
   }
   Step step = step_inline(arch, rule, registers, stack);
-  if (step.end && keeps_cfa_in_red_zone(rule)) step = step_without_red_zone(space, rule, registers, stack);
+  if (step.end && rule.kind == Rule::Kind::General)
+    step = step_otherwise(space, rule, registers, stack).value_or(step);
   if (step.end) [[unlikely]] {
     const bool guessed_wrong =
         *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);

@@ -1,8 +1,10 @@
 #include <capstone/capstone.h>
+#include <dwarf.h>
 
 #include <algorithm>
 
 #include "architecture.h"
+#include "scorch/base/text.h"
 
 namespace scorch::unwind {
 namespace {
@@ -156,11 +158,43 @@ std::optional<Rule> x86_known_stub(const elf::ElfFile& binary, uint64_t pc) {
       "\x31\xed\x5f\x41\xff\xd1";  // xor %ebp, %ebp; pop %rdi; call *%r9
   constexpr std::string_view kGlibcContextEnd =
       "\x48\x89\xdc\x48\x8b\x3c\x24";  // mov %rbx, %rsp; mov (%rsp), %rdi
+  // Boost.Context: push %rbp; jmp *%rbx; and then what its fibers return to: xor %rdi, %rdi; call _exit
+  constexpr std::string_view kBoostContextEnd = "\xff\xe3\x48\x31\xff\xe8";
   if (code_is(binary, pc - kMuslThreadStart.size(), kMuslThreadStart) ||
-      code_is(binary, pc, kGlibcContextEnd)) {
+      code_is(binary, pc - 2, kBoostContextEnd) || code_is(binary, pc, kGlibcContextEnd)) {
     return Rule::stop(StackEnd::Root);
   }
   return std::nullopt;
+}
+
+// OpenSSL's SHA-2 slides its stack pointer, and keeps the old one just below it, where the kernel's copy does
+// not reach. The prologue saved that value in the frame too, as one of the words that point a little way up.
+std::vector<GeneralRule> x86_other_rules(const Rule& rule, StackView stack, uint64_t sp) {
+  constexpr uint64_t kLargestFrame = 8192;
+  const Expression& cfa = rule.general->cfa;
+  std::vector<GeneralRule> rules;
+  if (cfa.size() < 2 || cfa[0].code != DW_OP_breg7 || static_cast<int64_t>(cfa[0].operand) >= 0 ||
+      cfa[1].code != DW_OP_deref)
+    return rules;
+  for (uint64_t offset = 0; offset < kLargestFrame && stack.has_word(sp + offset); offset += 8) {
+    if (stack.word(sp + offset) - (sp + offset) < kLargestFrame)
+      rules.emplace_back(*rule.general).cfa[0].operand = offset;
+  }
+  return rules;
+}
+
+// The code that Python 3.12's -X perf generates only aligns the stack and calls.
+std::optional<Registers> leave_python_trampoline(const AddressSpace& space, const Registers& registers,
+                                                 StackView stack) {
+  const uint64_t sp = registers.value[kRsp];
+  if (registers.value[kRbp] == sp || !stack.has_word(sp + 8)) return std::nullopt;
+  const MappedCode* code = space.find(RuntimeAddr{stack.word(sp + 8)});
+  const std::string_view name = code != nullptr ? base_name(code->module->path()) : "";
+  if (!name.starts_with("python") && !name.starts_with("libpython")) return std::nullopt;
+  Registers caller = registers;
+  caller.set(kRip, stack.word(sp + 8));
+  caller.set(kRsp, sp + 16);
+  return caller;
 }
 
 }  // namespace
@@ -178,7 +212,9 @@ const Architecture& x86_64() {
                                  .capstone_mode = CS_MODE_64,
                                  .translate = translate_x86,
                                  .follows_call = x86_follows_call,
-                                 .known_stub = x86_known_stub};
+                                 .known_stub = x86_known_stub,
+                                 .other_rules = x86_other_rules,
+                                 .leave_frameless_call = leave_python_trampoline};
   return kX86;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fileless_code.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/paths.h"
@@ -61,6 +62,12 @@ void FilePins::pin(capture::Mapping& mapping) {
     pin = find_pinned(mapping);
     if (pin == nullptr && pins_.size() < kMostPins) {
       std::optional<Pin> found = search(mapping);
+      if (!found && !base_name(mapping.path).starts_with("jit-") && is_generated_code(mapping)) {
+        mapping = {mapping.time_ns, mapping.pid, mapping.start, mapping.length, mapping.start, "//anon"};
+        views_.view_of(mapping.pid);
+        return;
+      }
+      if (!found && mapping.path.starts_with("/memfd:")) found = search_memfd(mapping);
       alert_until_ns_ =
           std::max(alert_until_ns_.load(), now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
       if (found) {
@@ -136,6 +143,19 @@ std::optional<FilePins::Pin> FilePins::search(const capture::Mapping& mapping) {
     if (auto pin = try_root(*other)) return pin;
   }
   return std::nullopt;
+}
+
+// Only root may follow map_files, and the process may have closed its descriptor.
+std::optional<FilePins::Pin> FilePins::search_memfd(const capture::Mapping& mapping) {
+  for (const std::string& path : open_memfds(mapping)) {
+    if (auto pin = try_path(mapping, path, nullptr)) return pin;
+  }
+  Pin pin{.file = binary_from_memory(mapping)};
+  if (!pin.file) return std::nullopt;
+  pin.stamp = pin.file->stamp();
+  pin.build_id = as_text(elf::build_id_of(pin.file->bytes()));
+  pin.is_copy = true;
+  return pin;
 }
 
 void FilePins::let_go(uint64_t time_ns) {

@@ -42,6 +42,7 @@ class FilePins final : public capture::PinnedFiles {
   void pin(capture::Mapping& mapping);
   Pin* find_pinned(const capture::Mapping& mapping);
   std::optional<Pin> search(const capture::Mapping& mapping);
+  std::optional<Pin> search_memfd(const capture::Mapping& mapping);
   std::optional<Pin> try_path(const capture::Mapping& mapping, const std::string& path,
                               const std::shared_ptr<const Root>& root);
 

@@ -41,7 +41,7 @@ class FrameNamer {
       const std::string& path = named.module->path();
       if (binary == nullptr && path.starts_with('/')) missing.insert(path);
       const Bytes id =
-          binary != nullptr ? binary->build_id() : as_bytes(processes.build_id_of(*named.module));
+          binary != nullptr ? binary->build_id() : as_bytes(processes.file_of(*named.module).build_id);
       named.id = builder_.intern(
           Module{builder_.intern(path), builder_.intern(to_hex(id)), builder_.intern(named.problem())});
     }

@@ -10,7 +10,6 @@
 #include "scorch/base/text.h"
 
 namespace scorch {
-namespace {
 
 bool is_anonymous(std::string_view path) {
   constexpr std::string_view kPrefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
@@ -18,8 +17,6 @@ bool is_anonymous(std::string_view path) {
   return path.empty() || std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
                                      [&](auto prefix) { return path.starts_with(prefix); });
 }
-
-}  // namespace
 
 ProcessTable::ProcessTable(const ResolveOptions& options, bool use_debug_files)
     : pinned_(options.pinned), symfs_(options.symfs), finder_(options.symfs, options.debuginfod) {
@@ -138,8 +135,10 @@ void ProcessTable::map(const capture::Mapping& mapping) {
   }
   owner.runs_jvm = owner.runs_jvm || name == "libjvm.so";
   unwind::MappedCode code{mapping.start, mapping.start + mapping.length, mapping.file_offset};
-  // Runtimes map their code twice through a memfd, but a program can be run from one too.
-  if (is_anonymous(path) || (path.starts_with("/memfd:") && mapping.build_id.empty())) {
+  // Runtimes map their code twice through shared memory, but a program can be run from there too.
+  const bool is_shared_memory =
+      path.starts_with("/memfd:") || (path.starts_with("/dev/shm/") && !stamp_at(std::string(path)));
+  if (is_anonymous(path) || (is_shared_memory && mapping.build_id.empty() && mapping.stamp.size == 0)) {
     if (!jit_module_) jit_module_.emplace(arch_);
     code.module = &*jit_module_;
     code.file_offset = code.start;

@@ -13,6 +13,9 @@ namespace scorch {
 
 class JitCode;
 
+// Whether a mapping with this path has no file.
+bool is_anonymous(std::string_view path);
+
 struct Process {
   unwind::AddressSpace space;
   std::string name;
@@ -66,7 +69,7 @@ class ProcessTable {
 
   Arch arch() const { return arch_; }
   const BinaryFinder& finder() const { return finder_; }
-  const std::string& build_id_of(const unwind::Module& module) const { return files_.at(&module)->build_id; }
+  const RecordedFile& file_of(const unwind::Module& module) const { return *files_.at(&module); }
 
  private:
   void map(const capture::Mapping& mapping);

@@ -5,7 +5,7 @@
 
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
-#include "stack_sieve.h"
+#include "scorch/capture/chain.h"
 #include "support/run.h"
 
 namespace scorch {
@@ -120,18 +120,32 @@ TEST_F(ResolverTest, TrustsNoPerfMapThatIsStaleOrALinkOrAnotherUsers) {
   }
 }
 
-TEST(StackSieve, KeepsOnlyPointersToCodeAndUpTheStack) {
-  unwind::Module module{kHostArch};
-  unwind::AddressSpace space;
-  for (const uint64_t start : {0x400000UL, 0x7f0000000000UL, 0x7f0000002000UL})
-    space.map({start, start + 0x1000, 0, &module});
-  const std::vector<uint64_t> words{0x400010, 0x401000,   0x401001, 0x7f0000002008, 0x9040,
-                                    0x9008,   UINT64_MAX, 0x5ec2e7, 0x5ec2e7};
-  StackSieve sieve;
-  const Bytes kept = sieve.sift({0x9000, std::as_bytes(std::span{words})}, space, 0x9048, 0x9040);
-  std::vector<uint64_t> result(kept.size() / 8);
-  std::memcpy(result.data(), kept.data(), kept.size());
-  EXPECT_THAT(result, ElementsAre(0x400010, 0x401000, 1, 0x7f0000002008, 0x9040, 1, 1, 1, 0x5ec2e7));
+TEST_F(ResolverTest, AScriptFunctionsIdMeansWhatItDidAtTheSample) {
+  using capture::ChainWord;
+  const uint64_t chain[] = {ChainWord::script(1, 20, true).bits(), ChainWord::script(0, 7, false).bits()};
+  const auto walked = [&](StackEnd end) {
+    resolver.write(capture::Sample{.time_ns = ++time,
+                                   .task = {5, 5},
+                                   .period = 1,
+                                   .user_chain = chain,
+                                   .chain_end = end,
+                                   .walked = true});
+  };
+  resolver.write(capture::Comm{1, {5, 5}, "app"});
+  resolver.write(capture::ScriptFunction{0, capture::Language::Java, "Shop.main", "Shop.java"});
+  resolver.write(capture::ScriptFunction{1, capture::Language::Java, "Shop.total", "Shop.java"});
+  walked(StackEnd::Root);
+  walked(StackEnd::SnapshotExhausted);
+  walked(StackEnd::Root);
+  resolver.write(capture::ScriptFunction{1, capture::Language::Python, "tax (shop.py)", "shop.py"});
+  walked(StackEnd::Root);
+  EXPECT_THAT(take(), ElementsAre("app: Shop.total ([java]) Shop.main ([java])",
+                                  "app: Shop.total ([java]) Shop.main ([java]) [cut] ()",
+                                  "app: Shop.total ([java]) Shop.main ([java])",
+                                  "app: tax (shop.py) ([python]) Shop.main ([java])"));
+  const Frame& leaf = profile.frames[profile.stacks[profile.samples[0].stack].frame];
+  EXPECT_EQ(leaf.line, 20);
+  EXPECT_TRUE(leaf.inlined);
 }
 
 }  // namespace

@@ -43,10 +43,8 @@ class Walker {
  private:
   Site* site_at(const AddressSpace& space, uint64_t pc, bool is_return_address);
   Advance advance_inline(const AddressSpace& space, const Site& site, Registers& registers, StackView stack);
-  Site* leave_python_trampoline(const AddressSpace& space, const Site& site, Registers& registers,
-                                StackView stack);
-  Step step_without_red_zone(const AddressSpace& space, const Rule& rule, Registers& registers,
-                             StackView stack);
+  std::optional<Step> step_otherwise(const AddressSpace& space, const Rule& rule, Registers& registers,
+                                     StackView stack);
 
   struct CachedSite {
     uint64_t pc = 0;
