@@ -6,6 +6,7 @@
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 #include "scorch/base/paths.h"
+#include "scorch/base/text.h"
 #include "scorch/elf/elf_file.h"
 #include "scorch/elf/recorded_binary.h"
 
