@@ -75,6 +75,12 @@ struct Module::State {
             .guessed = true};
   }
 
+  // Fiber libraries start a stack with the address of a function to return to. Go fakes calls of its own.
+  bool is_planted_return(uint64_t pc) {
+    const elf::Symbol* symbol = files.go_table() == nullptr ? files.symbol_at(pc) : nullptr;
+    return symbol != nullptr && symbol->start == pc;
+  }
+
   void describe(Site& site, bool is_return_address) {
     const elf::ElfFile& binary = *files.binary();
     if (binary.is_i386()) {
@@ -102,6 +108,12 @@ struct Module::State {
         site.address = pc;
         return;
       }
+    }
+    if (!follows_call && !(rule && rule->interrupted_caller) && is_planted_return(pc)) {
+      site.rule = Rule::stop(StackEnd::Root);
+      site.address = pc;
+      site.follows_call = false;
+      return;
     }
     site.rule = rule ? *rule : rule_from_code(site.address, is_return_address);
     if (site.rule.interrupted_caller && !follows_call) site.address = pc;

@@ -12,6 +12,7 @@ LiveProcess::~LiveProcess() {
 }
 
 void LiveProcess::inherit(const LiveProcess& parent) {
+  moved_code = parent.moved_code;
   for (const Attached& attached : parent.attached_) add_runtime(attached.build, attached.bias);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "../process_table.h"
+#include "moved_code.h"
 #include "scorch/capture/stack_requests.h"
 #include "scorch/runtimes/runtime.h"
 #include "script_functions.h"
@@ -39,6 +40,8 @@ class LiveProcess final : public runtimes::Host {
   void request_state(std::shared_ptr<const capture::Interpreter> interpreter) override {
     shared_.requests.has_interpreter(pid_, std::move(interpreter));
   }
+
+  MovedCode moved_code;
 
  private:
   struct Attached {

@@ -29,6 +29,9 @@ class LiveUnwinder::State final : public capture::RecordSink {
 
   void write(const capture::Record& record) override {
     if (const auto* sample = std::get_if<capture::Sample>(&record)) return write_sample(*sample);
+    if (const auto* mapping = std::get_if<capture::Mapping>(&record);
+        mapping != nullptr && mapping->pid != -1 && is_anonymous(mapping->path))
+      live(mapping->pid).moved_code.before(*mapping, processes_, processes_.process(mapping->pid).space);
     processes_.apply(record);
     next_.write(record);
     std::visit([this](const auto& fields) { follow(fields); }, record);
@@ -78,6 +81,22 @@ class LiveUnwinder::State final : public capture::RecordSink {
   void follow(const capture::End&) { shared_.functions.forget_announcements(); }
   void follow(const auto&) {}
 
+  StackEnd walk(const capture::Sample& sample, const Process& process) {
+    const auto found = live_.find(sample.task.pid);
+    if (found == live_.end()) return walker_.walk(sample, process.space, {});
+    LiveProcess& running = found->second;
+    // Each round gives one more piece of anonymous memory back to its binary.
+    for (uint64_t mended_pc = 0;;) {
+      const StackEnd end = walker_.walk(sample, process.space, running.runtimes());
+      const uint64_t pc = walker_.unowned_pc();
+      if (pc == 0 || pc == std::exchange(mended_pc, pc)) return end;
+      std::optional<capture::Mapping> moved = running.moved_code.find(pc, processes_, process.space, running);
+      if (!moved) return end;
+      moved->time_ns = sample.time_ns;
+      write(*moved);
+    }
+  }
+
   void write_sample(const capture::Sample& sample) {
     if (sample.registers == nullptr) return next_.write(sample);
     capture::Sample stored = sample;
@@ -90,10 +109,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
     shared_.sampled = sample.task;
     shared_.space = &process.space;
     shared_.time_ns = sample.time_ns;
-    const auto found = live_.find(sample.task.pid);
-    const auto runtimes =
-        found != live_.end() ? found->second.runtimes() : std::span<runtimes::Runtime* const>{};
-    const StackEnd end = walker_.walk(sample, process.space, runtimes);
+    const StackEnd end = walk(sample, process);
     if (end == StackEnd::SnapshotExhausted) shared_.requests.fell_short(sample.task.pid, sample.stack.size());
     if (walker_.unowned_pc() != 0) {
       if (const auto size = processes_.jit_code(sample.task.pid, process)->watch_map(sample.time_ns))

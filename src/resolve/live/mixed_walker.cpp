@@ -7,6 +7,8 @@ namespace {
 
 using capture::ChainWord;
 
+constexpr unsigned fp_register(Arch arch) { return arch == Arch::Aarch64 ? 29 : 6; }
+
 // A site lies at its pc, or one byte back, inside the call. Loading moves code by whole pages.
 ChainWord word_for(const unwind::Site& site, uint64_t pc) {
   return ChainWord::native(pc, ((site.address ^ pc) & 1) != 0);
@@ -47,6 +49,7 @@ StackEnd MixedWalker::walk_frames(const capture::Sample& sample, const unwind::A
   const unwind::StackView outer{sample.outer_stack_address, sample.outer_stack};
   cursor.stack = {sp, sample.stack};
   const unwind::Site* site = walker_.site(space, pc, false);
+  bool in_chain = false;
   for (int sideways_steps_left = unwind::kMaxSidewaysSteps; frames_.size() < unwind::kMaxStackDepth;) {
     const uint64_t callee_sp = sp;
     if (runtimes::Runtime* runtime = owner_of(runtimes, pc, site)) {
@@ -56,6 +59,10 @@ StackEnd MixedWalker::walk_frames(const capture::Sample& sample, const unwind::A
       if (site == nullptr) return StackEnd::NoMapping;
       frames_.push_back({word_for(*site, pc), sp});
       if (unowned_pc_ == 0 && site->module->is_jit()) unowned_pc_ = pc;
+      // A chain of frame pointers through generated code ends in a null one, as Erlang's processes' do.
+      if (in_chain && site->module->is_jit() && cursor.registers.value[fp_register(arch_)] == 0)
+        return StackEnd::Root;
+      in_chain = site->module->is_jit() && runtimes.empty();
       const unwind::Walker::Advance next = walker_.advance(space, *site, cursor.registers, cursor.stack);
       if (next.end) return *next.end;
       cursor.interrupted = site->rule.interrupted_caller;
