@@ -73,7 +73,7 @@ class PerfDecoder::State {
       sink.write(sample);
     };
     if (counters_.empty() || (layout.attr.read_format & PERF_FORMAT_ID) == 0) {
-      const bool has_period = (layout.attr.sample_type & PERF_SAMPLE_PERIOD) != 0;
+      const bool has_period = fields.is_off_cpu || (layout.attr.sample_type & PERF_SAMPLE_PERIOD) != 0;
       return emit(layout, has_period ? fields.period : default_period(layout.attr));
     }
     // A sampled group: each member weighs what it counted since the leader last fired. Inherited counters
@@ -136,9 +136,10 @@ class PerfDecoder::State {
  private:
   void set_frames(const perf_event_header& header, const SampleFields& fields, const perf_event_attr& attr,
                   Sample& sample) {
-    std::vector<uint64_t>* const own_chain = cpu_mode(header) == PERF_RECORD_MISC_KERNEL ? &kernel_chain_
-                                             : cpu_mode(header) <= PERF_RECORD_MISC_USER ? &user_chain_
-                                                                                         : nullptr;
+    const unsigned mode = fields.is_off_cpu ? PERF_RECORD_MISC_USER : cpu_mode(header);
+    std::vector<uint64_t>* const own_chain = mode == PERF_RECORD_MISC_KERNEL ? &kernel_chain_
+                                             : mode <= PERF_RECORD_MISC_USER ? &user_chain_
+                                                                             : nullptr;
     split_callchain(fields.callchain, own_chain);
     // A guest's or hypervisor's address means nothing here, and 0 is in no mapping.
     if (own_chain == nullptr)

@@ -16,6 +16,24 @@ Bytes take_items(ByteCursor& in, uint64_t count, size_t item_bytes) {
   return in.take(in.checked_count(count, item_bytes) * item_bytes);
 }
 
+// Since mid-2025, perf's BPF program puts an off-CPU sample in the raw data: the task, the period and a user
+// call chain. The sample's own fields are those of the switch that ended the wait. Other BPF output is left.
+void read_off_cpu(Bytes raw, SampleFields& fields) {
+  constexpr size_t kWord = sizeof(uint64_t), kLeastWords = 4;
+  if (raw.size() < kLeastWords * kWord) return;
+  ByteCursor in(raw);
+  const auto task = in.read<Task>();
+  const auto period = in.read<uint64_t>(), entries = in.read<uint64_t>();
+  if (entries == 0 || entries > in.remaining() / kWord ||
+      ByteCursor(in).read<uint64_t>() != PERF_CONTEXT_USER)
+    return;
+  fields.task = task;
+  fields.period = period;
+  fields.callchain = in.take(entries * kWord);
+  fields.ip = 0;
+  fields.is_off_cpu = true;
+}
+
 }  // namespace
 
 FieldOffsets::FieldOffsets(const perf_event_attr& attr) {
@@ -65,7 +83,10 @@ SampleFields read_sample(ByteCursor& in, const perf_event_attr& attr, std::vecto
   counters.clear();
   if (has(PERF_SAMPLE_READ)) read_counters(in, attr.read_format, counters);
   if (has(PERF_SAMPLE_CALLCHAIN)) fields.callchain = take_items(in, in.read<uint64_t>(), sizeof(uint64_t));
-  if (has(PERF_SAMPLE_RAW)) in.skip(in.read<uint32_t>());
+  if (has(PERF_SAMPLE_RAW)) {
+    const Bytes raw = in.take(in.read<uint32_t>());
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_BPF_OUTPUT) read_off_cpu(raw, fields);
+  }
   if (has(PERF_SAMPLE_BRANCH_STACK)) {
     const auto count = in.read<uint64_t>();
     in.skip(field_bytes(attr.branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX));

@@ -43,6 +43,7 @@ struct SampleFields {
   uint64_t register_abi = PERF_SAMPLE_REGS_ABI_NONE;
   Bytes registers;
   Bytes stack;
+  bool is_off_cpu = false;  // it has a period and only user frames, whatever its attr and header say
 };
 
 void read_counters(ByteCursor& in, uint64_t read_format, std::vector<CounterValue>& counters);

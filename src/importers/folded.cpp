@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "folded_line.h"
+#include "markers.h"
 #include "scorch/base/error.h"
 #include "scorch/importers/text.h"
 #include "scorch/profile/builder.h"
@@ -24,24 +25,11 @@ size_t common_prefix_size(std::string_view a, std::string_view b) {
   return size;
 }
 
-// What scorch's own [cut], [unsampled] and [waiting] frames say of their samples.
-void apply_markers(Profile& profile) {
-  const auto kind_at = [&](StackId stack) { return profile.frames[profile.stacks[stack].frame].kind; };
-  Table<StackId, uint8_t> cut(profile.stacks.size());
-  for (size_t index = 1; index < cut.size(); ++index) {
-    const auto stack = static_cast<StackId>(index);
-    cut[stack] = cut[profile.stacks[stack].caller] != 0 || kind_at(stack) == FrameKind::Cut;
-  }
-  for (Sample& sample : profile.samples) {
-    if (cut[sample.stack] != 0) sample.end = StackEnd::MarkedCut;
-    if (is_sampleless(kind_at(sample.stack))) sample.count = 0;
-  }
-}
-
-// Adds up the lines of each distinct stack, and makes the profile.
+// Makes a sample of each run of lines with one stack. Their order is all that a flame chart has to go by.
 class FoldedProfile {
  public:
   FrameId frame(std::string_view name) {
+    name = without_leading_blanks(without_trailing_blanks(name));
     Frame frame;
     constexpr size_t kSuffixBytes = sizeof "_[k]" - 1;
     if (name.size() > kSuffixBytes && name.back() == ']' &&
@@ -54,7 +42,6 @@ class FoldedProfile {
       if (frame.kind != FrameKind::User || frame.inlined || mark == 'w') name.remove_suffix(kSuffixBytes);
     }
     frame.kind = marker_kind(name).value_or(frame.kind);
-    has_markers_ |= !is_code(frame.kind);
     frame.unnamed = name.empty() || name == "[unknown]";
     frame.function = builder.intern(name.empty() ? "[unknown]" : name);
     return builder.intern(frame);
@@ -65,14 +52,9 @@ class FoldedProfile {
       fail("by line {}, the weights add up to more than 64 bits hold", line_number);
     total_ += weight;
     ++lines_read_;
-    if (index_of(stack) >= row_of_stack_.size()) row_of_stack_.resize(2 * index_of(stack), kNoRow);
-    uint32_t& row = row_of_stack_[index_of(stack)];
-    if (row == kNoRow) {
-      row = static_cast<uint32_t>(rows_.size());
-      rows_.push_back({0, 0, stack});
-    }
-    rows_[row].weight += weight;
-    ++rows_[row].lines;
+    if (rows_.empty() || rows_.back().stack != stack) rows_.push_back({0, 0, stack});
+    rows_.back().weight += weight;
+    ++rows_.back().lines;
   }
 
   Profile finish(std::vector<std::string>& warnings) && {
@@ -104,7 +86,7 @@ class FoldedProfile {
           static_cast<uint32_t>(weights_are_counts ? weight : std::min<uint64_t>(row.lines, UINT32_MAX));
       profile.samples.push_back({.weight = weight, .thread = thread, .stack = row.stack, .count = count});
     }
-    if (has_markers_) apply_markers(profile);
+    apply_markers(profile);
     return std::move(builder).finish();
   }
 
@@ -117,7 +99,6 @@ class FoldedProfile {
     uint64_t lines;
     StackId stack;
   };
-  static constexpr uint32_t kNoRow = UINT32_MAX;
 
   // The coarsest power of ten that loses nothing, short of making the total overflow.
   FixedWeight choose_step(uint8_t& decimals) const {
@@ -141,11 +122,9 @@ class FoldedProfile {
            });
   }
 
-  std::vector<Row> rows_;  // in order of first appearance
-  std::vector<uint32_t> row_of_stack_;
+  std::vector<Row> rows_;
   FixedWeight total_ = 0;
   uint64_t lines_read_ = 0;
-  bool has_markers_ = false;
 };
 
 // Folded files are mostly sorted, so a line is taken apart only from where it departs from the previous one.
@@ -180,7 +159,10 @@ class FoldedParser final : public ChunkParser {
     for (const Line& line : lines_) {
       const bool is_title = first_line == 1 && &line == lines_.data() && starts_with_title();
       if (line.depth == 0 || is_title) {
-        profile_.unread.add(first_line + line.index, line.text);
+        if (is_title || is_comment(without_leading_blanks(line.text)))
+          profile_.unread.add_remark(first_line + line.index, line.text);
+        else
+          profile_.unread.add(first_line + line.index, line.text);
         name += line.depth;
         continue;
       }

@@ -43,8 +43,7 @@ std::optional<FoldedLine> parse_folded_line(std::string_view line) {
   const auto weight = parse_weight(line.substr(number));
   if (!weight) return std::nullopt;
   const std::string_view stack = without_leading_blanks(without_trailing_blanks(line.substr(0, number)));
-  const bool is_comment = stack.starts_with('#') || stack.starts_with("//");
-  if (is_comment && stack.find(';') == stack.npos) return std::nullopt;
+  if (is_comment(stack) && stack.find(';') == stack.npos) return std::nullopt;
   return FoldedLine{stack, *weight};
 }
 

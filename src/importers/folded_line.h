@@ -18,6 +18,8 @@ struct FoldedLine {
   FixedWeight weight = 0;
 };
 
+constexpr bool is_comment(std::string_view text) { return text.starts_with('#') || text.starts_with("//"); }
+
 std::optional<FoldedLine> parse_folded_line(std::string_view line);
 
 }  // namespace scorch::importers

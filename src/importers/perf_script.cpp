@@ -178,6 +178,9 @@ class ScriptParser final : public ChunkParser {
     if (!line.starts_with('\t'))
       if (const auto header = parse_timed_header(line)) return add_header(*header, line);
     if (line == "#" || line.starts_with("# ")) return add_text(Kind::Comment, line);
+    // A thread's name or id may itself look like an address.
+    if (has_columns_before_address(line) && !is_extra_detail(line))
+      if (const auto header = parse_untimed_header(line)) return add_header(*header, line);
     if (const auto frame = learn_frame(line)) return add_frame(*frame);
     if (is_extra_detail(line)) return;
     if (auto plain = may_rewrite ? without_copying_marks(line) : std::nullopt)

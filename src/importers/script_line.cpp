@@ -236,8 +236,22 @@ std::optional<SourceLine> parse_source_line(std::string_view line) {
   return std::nullopt;
 }
 
+bool has_columns_before_address(std::string_view line) {
+  if (line.starts_with('\t')) return false;
+  const auto columns = static_cast<size_t>(sampled_frame_text(line).data() - line.data());
+  return !without_leading_blanks(line.substr(0, columns)).empty();
+}
+
+bool ends_in_address_column(std::string_view line) {
+  const std::string_view word = last_word(line), columns = before_word(line, word);
+  // The column before it ends in a blank of its own.
+  return line.size() - columns.size() == kAddressWidth + 2 && is_hex(word) && line.find(';') == line.npos &&
+         line.starts_with(' ');
+}
+
 bool is_frame_of_its_own(std::string_view line) {
-  return line.starts_with(' ') && line.find(' ', line.find_first_not_of(' ')) == kAddressWidth + 1;
+  return line.starts_with(' ') &&
+         std::min(line.find(' ', line.find_first_not_of(' ')), line.size()) == kAddressWidth + 1;
 }
 
 bool is_extra_detail(std::string_view line) {

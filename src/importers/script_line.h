@@ -39,6 +39,10 @@ std::optional<HeaderLine> parse_untimed_header(std::string_view line);
 std::optional<FrameLine> parse_frame_line(std::string_view line);
 std::optional<SourceLine> parse_source_line(std::string_view line);
 
+// Whether other columns come before an address, as in a sample that has neither a stack nor a time.
+bool has_columns_before_address(std::string_view line);
+// Whether the line is such a sample, and its last column is the address.
+bool ends_in_address_column(std::string_view line);
 // Whether a frame is laid out as a sample without a stack is, when no other column is printed.
 bool is_frame_of_its_own(std::string_view line);
 // Source code, registers and the like, which add nothing to a profile.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "markers.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/function_name.h"
@@ -44,11 +45,21 @@ std::string shown_name(std::string_view symbol) {
   return name == mangled ? std::string(path) : name;
 }
 
-Unit unit_of(const HeaderLine& header) {
-  if (!header.period || header.event == "samples") return Unit::Samples;
-  const std::string_view name = header.event.substr(0, header.event.find_first_of(":/"));
-  const bool is_time = name.ends_with("-clock") || name == "offcpu-time" || name == "wall-time";
-  return is_time ? Unit::Nanoseconds : Unit::Events;
+// The text says nothing of an event but its name.
+Event event_named(std::string_view name, bool has_period) {
+  const std::string_view bare = name.substr(0, name.find_first_of(":/"));
+  const auto event = [&](Unit unit, EventKind kind) {
+    return Event{.name = std::string(name), .unit = unit, .kind = kind};
+  };
+  if (!has_period || name == "samples") return event(Unit::Samples, EventKind::Other);
+  if (bare.ends_with("-clock")) return event(Unit::Nanoseconds, EventKind::CpuTime);
+  if (bare == "offcpu-time") return event(Unit::Nanoseconds, EventKind::WaitTime);
+  if (bare == "wall-time") return event(Unit::Nanoseconds, EventKind::WallTime);
+  if (bare == "alloc-count") return event(Unit::Events, EventKind::Allocations);
+  if (bare == "alloc-bytes") return event(Unit::Bytes, EventKind::AllocatedBytes);
+  if (bare == "live-bytes") return event(Unit::Bytes, EventKind::LiveBytes);
+  if (bare == "peak-bytes") return event(Unit::Bytes, EventKind::PeakBytes);
+  return event(Unit::Events, EventKind::Other);
 }
 
 }  // namespace
@@ -58,7 +69,9 @@ FrameId ScriptProfile::intern(const FrameLine& line) {
   any_inlined_ = any_inlined_ || line.inlined;
   const bool has_module = !line.module.empty() && line.module != kUnknown;
   if (has_module) frame.module = builder_.intern(Module{.path = builder_.intern(line.module)});
-  if (!is_code(frame.kind)) return builder_.marker(frame.kind, frame.module);
+  if (!is_code(frame.kind))
+    return builder_.intern(
+        Frame{.function = builder_.intern(line.symbol), .module = frame.module, .kind = frame.kind});
   frame.unnamed = line.symbol.empty() || line.symbol == kUnknown;
   if (frame.unnamed) {
     const std::string_view module = has_module ? base_name(line.module) : kUnknown;
@@ -92,18 +105,20 @@ void ScriptProfile::add_header(const HeaderLine& header, std::optional<FrameId> 
   sample_.header.event = sample_.event = header.event;
   sample_.header.rest = {};
   sample_.sampled = sampled;
+  sample_.is_lone_frame = false;
   sample_.line_number = number;
   sample_.text = is_certain ? "" : text;
 }
 
 void ScriptProfile::add_stray_frame(FrameId frame, uint64_t number, std::string_view text) {
+  if (sample_.is_lone_frame) close_sample();
   if (open_) fail("at line {}, a stack is deeper than the limit of {} frames", number, kMaxStackDepth);
   if (seen_header_) return unread_.add(number, text);
   // With `-F ip,sym` a sample is its frames alone.
   sample_ = {};
   open_ = true;
   add_frame(frame, number, text);
-  if (is_frame_of_its_own(text)) close_sample();
+  sample_.is_lone_frame = is_frame_of_its_own(text);
 }
 
 void ScriptProfile::add_source(const SourceLine& source, uint64_t number, std::string_view text) {
@@ -136,12 +151,13 @@ void ScriptProfile::add_blank() {
 
 void ScriptProfile::add_message(uint64_t number, std::string_view text) {
   in_message_ = true;
-  unread_.add(number, text);
+  unread_.add_remark(number, text);
 }
 
 void ScriptProfile::add_unread(uint64_t number, std::string_view text) {
   // It may be a damaged header, whose frames must not join the sample before.
-  if (after_blank_ && !in_message_) close_sample();
+  if (in_message_) return unread_.add_remark(number, text);
+  if (after_blank_) close_sample();
   unread_.add(number, text);
 }
 
@@ -169,7 +185,7 @@ EventId ScriptProfile::event_of(const HeaderLine& header) {
   if (known != events.end()) return static_cast<EventId>(known - events.begin());
   if (events.size() == Profile::kMaxEvents)
     fail("by line {}, there are more events than the limit of {}", sample_.line_number, Profile::kMaxEvents);
-  return events.add({.name = std::string(name), .unit = unit_of(header)});
+  return events.add(event_named(name, header.period.has_value()));
 }
 
 ThreadId ScriptProfile::thread_of(const HeaderLine& header) {
@@ -201,10 +217,6 @@ void ScriptProfile::close_sample() {
     fail("by line {}, the periods add up to more than 64 bits hold", sample_.line_number);
   if (profile.events[sample.event].unit == Unit::Samples && sample.weight <= UINT32_MAX)
     sample.count = static_cast<uint32_t>(sample.weight);
-  if (!leaves_.empty()) {
-    if (profile.frames[leaves_.back()].kind == FrameKind::Cut) sample.end = StackEnd::MarkedCut;
-    if (is_sampleless(profile.frames[leaves_.front()].kind)) sample.count = 0;
-  }
   sample.stack = intern_stack(sample.thread);
   profile.samples.push_back(sample);
   all_timed_ = all_timed_ && header.time_ns;
@@ -252,6 +264,7 @@ Profile ScriptProfile::finish(std::vector<std::string>& warnings) && {
     for (Sample& sample : profile.samples) sample.time_ns -= profile.info.start_clock_ns;
     profile.info.duration_ns = profile.samples.back().time_ns;
   }
+  apply_markers(profile);
   return profile;
 }
 

@@ -19,7 +19,7 @@ class ScriptProfile {
   void add_header(const HeaderLine& header, std::optional<FrameId> sampled, uint64_t number,
                   std::string_view text);
   void add_frame(FrameId frame, uint64_t number, std::string_view text) {
-    if (!open_ || leaves_.size() == kMaxStackDepth) [[unlikely]]
+    if (!open_ || sample_.is_lone_frame || leaves_.size() == kMaxStackDepth) [[unlikely]]
       return add_stray_frame(frame, number, text);
     leaves_.push_back(frame);
     after_blank_ = in_message_ = false;
@@ -38,7 +38,8 @@ class ScriptProfile {
     std::string comm, event;
     std::optional<FrameId> sampled;
     uint64_t line_number = 0;
-    std::string text;  // kept only while it may yet prove not to be a header
+    bool is_lone_frame = false;  // it has neither a header nor callers, but its source line may follow
+    std::string text;            // kept only while it may yet prove not to be a header
   };
   struct PathStep {
     FrameId frame{};

@@ -1,5 +1,6 @@
 #include "text_pipeline.h"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -29,6 +30,12 @@ bool spin_until(Condition is_met) {
   return true;
 }
 
+std::string_view without_nuls(std::span<char> text) {
+  const std::string_view whole(text.data(), text.size());
+  if (whole.find('\0') == whole.npos) return whole;
+  return {text.data(), std::remove(text.data(), text.data() + text.size(), '\0')};
+}
+
 class Chunker {
  public:
   static constexpr size_t kBufferBytes = kMaxLineBytes + 2 * kChunkBytes;
@@ -37,7 +44,7 @@ class Chunker {
 
   bool at_end() const { return at_end_; }
 
-  std::string_view next(std::span<std::byte> buffer) {
+  std::span<char> next(std::span<std::byte> buffer) {
     char* const text = reinterpret_cast<char*>(buffer.data());
     size_t size = partial_line_.copy(text, partial_line_.size());
     size_t whole = 0;
@@ -54,8 +61,8 @@ class Chunker {
     // Half a line may still parse, with half its weight.
     if (at_end_ && !source_.is_cut()) whole = size;
     partial_line_.assign(text + whole, size - whole);
-    const std::string_view chunk(text, whole);
-    return std::exchange(is_first_, false) ? without_byte_order_mark(chunk) : chunk;
+    const bool may_have_mark = std::exchange(is_first_, false);
+    return std::span{text, whole}.last(may_have_mark ? without_byte_order_mark({text, whole}).size() : whole);
   }
 
  private:
@@ -75,10 +82,10 @@ class Pipeline {
       if (!spin_until([&] { return reading.try_lock(); })) reading.lock();
       if (chunker_.at_end()) return;
       const uint64_t turn = chunks_read_++;
-      const std::string_view text = chunker_.next(buffer.bytes());
+      const std::span<char> text = chunker_.next(buffer.bytes());
       reading.unlock();
 
-      const size_t lines = parser.parse(text);
+      const size_t lines = parser.parse(without_nuls(text));
 
       spin_until([&] { return chunks_committed_ == turn; });
       std::unique_lock committing(commit_mutex_);
@@ -154,9 +161,8 @@ void UnreadLines::report(uint64_t lines_read, std::string_view kind,
                          std::vector<std::string>& warnings) const {
   if (count_ == 0) return;
   const std::string first = formatted("line {}: {}", first_number_, first_text_);
-  // In any long text a few lines end in a number.
-  constexpr uint64_t kPreambleLines = 20;
-  if (count_ > kPreambleLines + lines_read) fail("most lines are not {}; the first is {}", kind, first);
+  if (count_ - remarks_ > lines_read || lines_read == 0)
+    fail("most lines are not {}; the first is {}", kind, first);
   if (count_ == 1)
     warnings.push_back(formatted("skipped 1 line that is not {}, {}", kind, first));
   else

@@ -50,17 +50,22 @@ class ChunkParser {
   virtual void commit(uint64_t first_line) = 0;
 };
 
-// The result does not depend on the number of threads. Drops a byte order mark.
+// The result does not depend on the number of threads. Drops a byte order mark and NULs.
 void parse_in_chunks(ByteSource& source, const std::function<std::unique_ptr<ChunkParser>()>& make_parser);
 
 class UnreadLines {
  public:
   void add(uint64_t number, std::string_view text);
-  // Warns of them, or throws Error if so few lines were read that this cannot be a file of that `kind`.
+  // A comment, a title or one of perf's messages: skipped, but no sign that the file is of another kind.
+  void add_remark(uint64_t number, std::string_view text) {
+    ++remarks_;
+    add(number, text);
+  }
+  // Warns of them, or throws Error if they outnumber the lines that were read.
   void report(uint64_t lines_read, std::string_view kind, std::vector<std::string>& warnings) const;
 
  private:
-  uint64_t count_ = 0;
+  uint64_t count_ = 0, remarks_ = 0;
   uint64_t first_number_ = UINT64_MAX;
   std::string first_text_;
 };

@@ -20,6 +20,12 @@ void CountedRecords::write(const capture::Record& record) {
   next_.write(record);
 }
 
+void check_pprof_growth(const Input& input, uint64_t unpacked_bytes) {
+  constexpr uint64_t kFreeBytes = uint64_t{4} << 20, kMaxRatio = 100;
+  if (unpacked_bytes > kFreeBytes + input.stored_bytes() * kMaxRatio)
+    fail("it unpacks to more than {} times its size, which is the limit\ndecompress it first", kMaxRatio);
+}
+
 size_t WatchedText::read(std::span<std::byte> into) {
   constexpr uint64_t kFreeBytes = uint64_t{128} << 20, kMaxRatio = 200;
   if (!input_.is_plain()) {

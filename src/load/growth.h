@@ -22,6 +22,9 @@ class CountedRecords final : public capture::RecordSink {
   uint64_t records_ = 0;
 };
 
+// A pprof file's tables take a few dozen times its unpacked bytes at most.
+void check_pprof_growth(const Input& input, uint64_t unpacked_bytes);
+
 // Text can spend memory on samples, stacks or names, so it is the memory that is watched.
 class WatchedText final : public ByteSource {
  public:

@@ -9,6 +9,7 @@
 #include "scorch/base/text.h"
 #include "scorch/capture/reader.h"
 #include "scorch/importers/perf_data.h"
+#include "scorch/importers/pprof.h"
 #include "scorch/importers/text.h"
 #include "scorch/profile/profile_file.h"
 
@@ -61,19 +62,26 @@ constexpr size_t kFirstLook = size_t{64} << 10, kLastLook = size_t{16} << 20;
 [[noreturn]] void refuse_unknown(Input& input) {
   const std::string_view whole = as_text(input.peek(0)), start = trim(whole);
   if (start.empty() && whole.size() < kLastLook && !input.is_cut()) fail("it is empty");
-  if (start.starts_with("\177ELF"))
-    fail("it is a program, not a profile\nto profile it, use: scorch record -- PROGRAM");
   const bool is_binary = start.find('\0') != start.npos;
   if (!is_binary && whole.size() == kLastLook && whole.find_first_of("\r\n") == whole.npos)
     fail("a line is longer than the limit of {} MB", kLastLook >> 20);
   const size_t shown_bytes = is_binary ? 16 : 60;
-  fail("it is not a profile, a capture or perf.data, and {}\nit starts: {}",
+  fail("it is not a profile, a capture, perf.data or pprof, and {}\nit starts: {}",
        is_binary ? "its NUL bytes show that it is not text"
-                 : "no line is perf script text or a folded stack (a;b;c 12)",
+                 : "no line is perf script text, a stack dump or a folded stack (a;b;c 12)",
        printable(start.substr(0, std::min(start.find_first_of("\r\n"), shown_bytes))));
 }
 
+void load_pprof(Input& input, Loaded& loaded) {
+  loaded.kind = InputKind::Pprof;
+  const MappedFile file = input.map();
+  if (input.is_cut()) fail("this pprof file is cut short\nget it again");
+  check_pprof_growth(input, file.bytes().size());
+  loaded.profile = importers::read_pprof(file.bytes());
+}
+
 void load_text(Input& input, Loaded& loaded) {
+  importers::refuse_foreign_format(as_text(input.peek(kFirstLook)));
   importers::TextKind kind = importers::TextKind::Unknown;
   for (size_t size = kFirstLook; kind == importers::TextKind::Unknown && size <= kLastLook; size *= 16) {
     std::string_view start = as_text(input.peek(size));
@@ -81,10 +89,17 @@ void load_text(Input& input, Loaded& loaded) {
     kind = importers::text_kind(start);
   }
   if (kind == importers::TextKind::Unknown) refuse_unknown(input);
-  const bool is_folded = kind == importers::TextKind::Folded;
-  loaded.kind = is_folded ? InputKind::Folded : InputKind::PerfScript;
   WatchedText text(input);
-  loaded.profile = (is_folded ? importers::read_folded : importers::read_perf_script)(text, loaded.warnings);
+  if (kind == importers::TextKind::Folded) {
+    loaded.kind = InputKind::Folded;
+    loaded.profile = importers::read_folded(text, loaded.warnings);
+  } else if (kind == importers::TextKind::PerfScript) {
+    loaded.kind = InputKind::PerfScript;
+    loaded.profile = importers::read_perf_script(text, loaded.warnings);
+  } else {
+    loaded.kind = InputKind::StackDump;
+    loaded.profile = importers::read_stack_dump(text, loaded.warnings);
+  }
   if (input.is_cut())
     loaded.warnings.emplace_back("the file is cut short; it is read up to its last whole line");
 }
@@ -114,6 +129,8 @@ Loaded load_profile(const std::string& path, const LoadOptions& options) {
       load_capture(input, options, loaded);
     else if (kind == InputKind::PerfData)
       load_perf_data(input, path, options, loaded);
+    else if (importers::is_pprof(input.peek(kFirstLook)))
+      load_pprof(input, loaded);
     else
       load_text(input, loaded);
     // Other tools, and scorch 0.1, store the command as it was typed.

@@ -45,6 +45,19 @@ TEST(PerfDecoder, SplitsACallChainAtItsContextMarkers) {
              "sample 8 7/8 e0 x1000 k[] u[0]"}));
 }
 
+TEST(PerfDecoder, TakesAnOffCpuSampleFromItsRawData) {
+  auto attr = identified_attr(PERF_SAMPLE_RAW);
+  attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+  const auto with_raw = [](const std::string& raw) {
+    std::string sized;
+    append_value(sized, static_cast<uint32_t>(raw.size() + 4));
+    return sample_record(1, 5, sized + raw + std::string(4, '\0'), PERF_RECORD_MISC_KERNEL);
+  };
+  EXPECT_EQ(decoded(attr, {with_raw(words({halves(20, 21), 900, 3, PERF_CONTEXT_USER, 0xa, 0xb, 0})),
+                           with_raw(words({1, 2, 3, 4, 5, 6, 7}))}),
+            (Lines{"sample 5 20/21 e0 x900 k[] u[a,b]", "sample 5 7/8 e0 x1000 k[1234] u[]"}));
+}
+
 TEST(PerfDecoder, JoinsDeferredUserFramesToTheirSamples) {
   const auto deferred = [](uint64_t time, uint64_t cookie) {
     return sample_record(1, time, words({4, PERF_CONTEXT_KERNEL, 0xa, static_cast<uint64_t>(-640), cookie}),

@@ -12,6 +12,7 @@ inline void import_and_store(Profile (*import)(ByteSource&, std::vector<std::str
   std::vector<std::string> warnings;
   Output file;
   try {
+    importers::refuse_foreign_format(as_text(text));
     write_profile(import(source, warnings), file);
   } catch (const Error&) {
     return;

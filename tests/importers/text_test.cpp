@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "imported.h"
 #include "scorch/base/error.h"
 #include "scorch/profile/quality.h"
 #include "scorch/profile/weight_text.h"
@@ -16,65 +17,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-using Lines = std::vector<std::string>;
-
-struct Imported {
-  explicit Imported(std::string_view text) : kind(text_kind(text)) {
-    MemorySource source(as_bytes(text));
-    profile = (kind == TextKind::PerfScript ? read_perf_script : read_folded)(source, warnings);
-  }
-
-  std::string frame_text(const Frame& frame) const {
-    std::string text(profile.strings[frame.function]);
-    if (frame.module != ModuleId::None)
-      text += formatted("@{}", profile.strings[profile.modules[frame.module].path]);
-    if (frame.line != 0) text += formatted("@{}:{}", profile.strings[frame.file], frame.line);
-    if (frame.kind == FrameKind::Kernel || frame.kind == FrameKind::Jit)
-      text += frame.kind == FrameKind::Jit ? "/j" : "/k";
-    return frame.inlined ? text + "/i" : text;
-  }
-
-  // "root;leaf WEIGHT" for each sample.
-  Lines stacks() const {
-    Lines lines;
-    for (const Sample& sample : profile.samples) {
-      std::string text;
-      for (StackId id = sample.stack; id != StackId::Empty; id = profile.stacks[id].caller)
-        text.insert(0,
-                    frame_text(profile.frames[profile.stacks[id].frame]) + (id == sample.stack ? "" : ";"));
-      lines.push_back(text + " " + weight_number(profile.events[sample.event], sample.weight));
-    }
-    return lines;
-  }
-
-  // "comm|pid/tid|cpu|event|weight" of the first sample.
-  std::string header() const {
-    const Sample& sample = profile.samples.at(0);
-    const Thread& thread = profile.threads[sample.thread];
-    return formatted("{}|{}/{}|{}|{}|{}", profile.strings[thread.name], thread.pid, thread.tid,
-                     static_cast<int16_t>(sample.cpu), profile.events[sample.event].name, sample.weight);
-  }
-
-  TextKind kind;
-  Lines warnings;
-  Profile profile;
-};
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
-}
-
-void expect_same_however_saved(const std::string& text) {
-  const Profile clean = Imported(text).profile;
-  for (const std::string& saved :
-       {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), replaced(text, " ", "\xC2\xA0"),
-        replaced(text, "\n", "\n\n"), replaced(text, "\n", " \t\n"), replaced(text, "\t", "        "),
-        "\xEF\xBB\xBF" + text, "My profile\n" + text, "Load test, March 2024\n\n" + text,
-        text.substr(0, text.size() - 1)})
-    EXPECT_TRUE(Imported(saved).profile == clean) << saved;
-}
 
 TEST(Folded, ReadsNamesSuffixesAndWeights) {
   const Imported folded(
@@ -103,10 +45,25 @@ TEST(Folded, KeepsScorchsOwnMarkers) {
 
 TEST(Folded, ReadsTheSameHoweverItWasSaved) { expect_same_however_saved("main;a 1\nmain;b c 2\nmain 3\n"); }
 
+TEST(Folded, IndentedFramesAreTheSameFrames) {
+  EXPECT_TRUE(Imported("  main; a ;\tb_[k]  1\n\tmain;a 2\n").profile ==
+              Imported("main;a;b_[k] 1\nmain;a 2\n").profile);
+}
+
+TEST(Folded, KeepsTheOrderOfItsLines) {
+  EXPECT_EQ(Imported("m;b 1\nm;a 2\nm;b 3\nm;b 1\n").stacks(), (Lines{"m;b 1", "m;a 2", "m;b 4"}));
+}
+
+TEST(Text, IsNeverAcceptedOnAMinorityOfItsLines) {
+  for (const char* text : {"Dear all,\nwe meet in room 12\nBring lunch.\n",
+                           "app 1 1.000000: e:\nno such thing, really\nnor is this a sample\n"})
+    EXPECT_THAT([&] { Imported{text}; }, ThrowsMessage<Error>(HasSubstr("most lines are not"))) << text;
+}
+
 TEST(Folded, CountsLinesItCannotRead) {
   EXPECT_EQ(Imported("\x1B[1;31ma;b 1\x1B[0m\n").stacks(), Lines{"a;b 1"});
-  const Imported folded("a 1\n\nb -2\nc 1,5\n# note 3\nd nan\n");
-  EXPECT_EQ(folded.stacks(), Lines{"a 1"});
+  const Imported folded("a 1\n\nb -2\nc 1,5\n# note 3\nd nan\na 1\na 1\n");
+  EXPECT_EQ(folded.stacks(), Lines{"a 3"});
   EXPECT_THAT(folded.warnings,
               ElementsAre("skipped 4 lines that are not a folded stack; the first is line 3: b -2"));
   EXPECT_THAT(Imported("a;b 1 2\na;c 3 4\n").warnings, ElementsAre(HasSubstr("differential")));
@@ -238,6 +195,28 @@ TEST(PerfScript, ReadsSamplesWithoutStacks) {
       "app 1 1.000001: e:            400577 f (/m) ilen: 1 insn: c3\n ABI:2 AX:0x1\n|7  return;\n");
   EXPECT_EQ(detailed.stacks(), Lines{"f@/m 1"});
   EXPECT_THAT(detailed.warnings, ElementsAre());
+}
+
+TEST(PerfScript, ReadsSamplesWithNeitherStacksNorTimes) {
+  // The name "a" and the id are both hexadecimal numbers, and the second address is a decimal one.
+  const std::pair<std::string, std::string> cases[] = {{"               a 16771 ", "a|-1/16771|-1|samples|1"},
+                                                       {"          my app ", "my app|-1/-1|-1|samples|1"},
+                                                       {"16771 ", "|-1/16771|-1|samples|1"},
+                                                       {"    250000 ", "|-1/-1|-1|events|250000"},
+                                                       {"               a cycles: ", "a|-1/-1|-1|cycles|1"},
+                                                       {"", "|-1/-1|-1|samples|1"}};
+  for (const auto& [columns, expected] : cases) {
+    for (const char* end : {"\n", " f\n", " f (/m)\n", " f\n  a.c:3\n"}) {
+      std::string text;
+      for (const char* address : {"ffffffff8137c572", "401126", "56476b4cd1c8"})
+        text += formatted("{} {:>16}{}", columns, address, end);
+      const Imported script(text);
+      ASSERT_EQ(script.profile.samples.size(), 3) << text;
+      EXPECT_EQ(script.header(), expected) << text;
+      EXPECT_EQ(script.profile.stacks.size(), 4) << text;
+      EXPECT_THAT(script.warnings, ElementsAre()) << text;
+    }
+  }
 }
 
 const std::string kTwoSamples =

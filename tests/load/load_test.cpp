@@ -37,7 +37,9 @@ TEST_F(Load, TellsEveryKindByItsContentThroughAnyCompression) {
       {test::source_path("tests/capture/corpus/capture/version-1.capture"), InputKind::Capture},
       {test::source_path("tests/importers/corpus/perf_data/file"), InputKind::PerfData},
       {test::source_path("tests/importers/corpus/perf_script/timed"), InputKind::PerfScript},
-      {test::source_path("tests/importers/corpus/folded/forms"), InputKind::Folded}};
+      {test::source_path("tests/importers/corpus/folded/forms"), InputKind::Folded},
+      {test::source_path("tests/importers/corpus/stack_dump/bcc"), InputKind::StackDump},
+      {test::source_path("tests/importers/corpus/pprof/two_stacks"), InputKind::Pprof}};
   for (const auto& [path, kind] : inputs) {
     const Loaded plain = load_profile(path);
     EXPECT_EQ(plain.kind, kind);
@@ -78,6 +80,25 @@ TEST_F(Load, NamesTheFileAndTheCauseOfARefusal) {
   expect_refusal("{ echo 'a 1'; head -c 200M /dev/zero | tr '\\0' '\\n'; } | zstd", "expands");
   EXPECT_THAT([&] { load_profile(box.path("absent")); }, ThrowsMessage<Error>(HasSubstr("No such file")));
   EXPECT_THAT([&] { load_profile(box.path()); }, ThrowsMessage<Error>(HasSubstr("directory")));
+}
+
+TEST_F(Load, RefusesOtherProfilersFormatsByName) {
+  const std::pair<std::string, const char*> files[] = {
+      {R"({"$schema":"https://www.speedscope.app/file-format-schema.json"})", "speedscope"},
+      {R"({"nodes":[{"id":1,"callFrame":{"functionName":"f"}}]})", ".cpuprofile"},
+      {R"({"meta":{"interval":1}})", "Firefox Profiler"},
+      {std::string("FLR\0\0\2\0\1", 8), "JFR"},
+      {"# Overhead  Command  Symbol\n    93.62%  a  [.] f\n60 main;f 1\n", "perf report"},
+      {"--- Execution profile ---\nTotal samples       : 12\nunknown_Java        : 1\n", "async-profiler"},
+      {"goroutine profile: total 4\n", "pprof goroutine"},
+      {"# callgrind format\nversion: 1\n16 20\n17 400\n", "callgrind"},
+      {"<?xml version=\"1.0\"?>\n<svg width=\"1\">\n", "SVG"},
+      {"            sort  4321 \n            sort  4321 \n", "no frames"}};
+  for (const auto& [content, name] : files) {
+    box.write("foreign", content);
+    expect_refusal("cat foreign", name);
+  }
+  EXPECT_EQ(from("echo 'main;speedscope;Flat profile: 3'").kind, InputKind::Folded);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 namespace scorch {
 
-enum class InputKind : uint8_t { Profile, Capture, PerfData, PerfScript, Folded };
+enum class InputKind : uint8_t { Profile, Capture, PerfData, Pprof, PerfScript, Folded, StackDump };
 
 struct LoadOptions {
   ResolveOptions resolve;
