@@ -5,6 +5,7 @@
 
 #include "category.h"
 #include "numbering.h"
+#include "scorch/analysis/filter.h"
 #include "scorch/base/json_writer.h"
 #include "scorch/exporters/formats.h"
 #include "scorch/profile/quality.h"
@@ -118,7 +119,7 @@ class FirefoxWriter {
       });
     });
     const std::pair<const char*, std::string> facts[] = {
-        {"Event", event.name},
+        {"Event", event_title(event)},
         {"Weight", unit_name(event)},
         {"Quality", quality_line(measure_quality(profile_, event_))},
         {"Totals", totals_line(profile_.totals)}};
@@ -162,8 +163,9 @@ class FirefoxWriter {
               : json_.raw(weight_number(event, sample->weight));
     });
     if (is_time && profile_.info.timed) {
-      json_.array("threadCPUDelta", samples,
-                  [&](const Sample* sample) { return is_waiting(*sample) ? 0 : sample->weight / 1000; });
+      json_.array("threadCPUDelta", samples, [&](const Sample* sample) {
+        return is_wait(profile_, *sample) ? 0 : sample->weight / 1000;
+      });
     }
     double untimed_ms = 0;
     json_.array("time", samples, [&](const Sample* sample) {
@@ -175,11 +177,6 @@ class FirefoxWriter {
         stacks_(path_.stack(depth));
       return stack_number(sample->stack);
     });
-  }
-
-  bool is_waiting(const Sample& sample) const {
-    return sample.stack != StackId::Empty &&
-           profile_.frames[profile_.stacks[sample.stack].frame].kind == FrameKind::Waiting;
   }
 
   std::optional<uint32_t> stack_number(StackId stack) {
@@ -234,7 +231,9 @@ class FirefoxWriter {
       json_.array("source", functions_, [&](const Frame* frame) {
         return frame->file == StringId::Empty ? std::nullopt : std::optional(files_(frame->file));
       });
-      for (const char* key : {"isJS", "relevantForJS"}) constant(key, functions_, false);
+      // The viewer can show only these, which for any runtime are the program's own functions.
+      json_.array("isJS", functions_, [](const Frame* frame) { return is_script(frame->kind); });
+      constant("relevantForJS", functions_, false);
       for (const char* key : {"lineNumber", "columnNumber"}) constant(key, functions_, nullptr);
     });
   }

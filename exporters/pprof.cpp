@@ -5,9 +5,12 @@
 
 #include "gzip.h"
 #include "numbering.h"
+#include "pprof_locations.h"
+#include "pprof_samples.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/formats.h"
 #include "scorch/profile/builder.h"
+#include "scorch/profile/pprof_fields.h"
 #include "scorch/profile/quality.h"
 #include "weights.h"
 
@@ -15,104 +18,35 @@ namespace scorch {
 namespace {
 
 using namespace exporters;
+using namespace pprof;
 using protozero::pbf_writer;
 
-// Field numbers from pprof's profile.proto.
-struct ProfileField {
-  enum { SampleType = 1, Sample, Mapping, Location, Function, StringTable };
-  enum { Time = 9, Duration, PeriodType, Period, Comment };
-};
-struct ValueTypeField {
-  enum { Type = 1, Unit };
-};
-struct SampleField {
-  enum { Locations = 1, Values, Label };
-};
-struct LabelField {
-  enum { Key = 1, Text, Number };
-};
-struct MappingField {
-  enum { Id = 1, Start, Limit, Offset, File, BuildId, HasFunctions, HasFiles, HasLines, HasInlineFrames };
-};
-struct LocationField {
-  enum { Id = 1, Mapping, Address, Line };
-};
-struct LineField {
-  enum { Function = 1, Line };
-};
-struct FunctionField {
-  enum { Id = 1, Name, SystemName, File };
-};
-
-// What one thread spent in one stack.
-struct StackSum {
-  ThreadId thread{};
-  StackId stack{};
-  uint64_t samples = 0;
-  uint64_t weight = 0;
-};
-
-std::vector<StackSum> sum_stacks(const Profile& profile, EventId event) {
-  std::vector<StackSum> sums;
-  absl::flat_hash_map<std::pair<ThreadId, StackId>, size_t> rows;
-  uint64_t total = 0;
-  for (const Sample& sample : profile.samples) {
-    if (sample.event != event) continue;
-    const size_t row = rows.try_emplace({sample.thread, sample.stack}, sums.size()).first->second;
-    if (row == sums.size()) sums.push_back({sample.thread, sample.stack});
-    sums[row].samples += sample.count;
-    sums[row].weight += sample.weight;
-    total += sample.weight;
-  }
-  if (total > INT64_MAX) fail("the weights add up to more than pprof's 63 bits\nchoose another format");
-  return sums;
+std::string sample_type_of(const Event& event) {
+  for (const KnownType& known : kKnownTypes)
+    if (known.kind == event.kind && event.unit != Unit::Samples) return std::string(known.sample_type);
+  return whole_weight_name(event);
 }
-
-// A pprof location is a real frame with the functions inlined into it. `chains` keeps each as a stack.
-class Locations {
- public:
-  struct Step {
-    StackId chain;
-    StackId rest;  // the stack that calls the chain's real frame
-  };
-
-  explicit Locations(const Profile& profile) : steps_(profile.stacks.size()) {
-    Table<FrameId, StackId> alone(profile.frames.size());
-    for (size_t index = 1; index < profile.stacks.size(); ++index) {
-      const auto id = static_cast<StackId>(index);
-      const auto [caller, frame] = profile.stacks[id];
-      if (profile.frames[frame].inlined && caller != StackId::Empty &&
-          is_code(profile.frames[profile.stacks[caller].frame].kind)) {
-        steps_[id] = {chains_.intern(steps_[caller].chain, frame), steps_[caller].rest};
-      } else {
-        if (alone[frame] == StackId::Empty) alone[frame] = chains_.intern(StackId::Empty, frame);
-        steps_[id] = {alone[frame], caller};
-      }
-    }
-  }
-
-  const Step& step(StackId stack) const { return steps_[stack]; }
-  const Table<StackId, StackNode>& chains() { return chains_.profile().stacks; }
-
- private:
-  ProfileBuilder chains_;
-  Table<StackId, Step> steps_;
-};
 
 class PprofWriter {
  public:
-  PprofWriter(const Profile& profile, EventId event) : profile_(profile), event_(event) {}
+  PprofWriter(const Profile& profile, EventId event, Output& out)
+      : profile_(profile), event_(event), gzip_(out) {}
 
-  std::string encode() && {
-    for (const StackSum& sum : sum_stacks(profile_, event_)) write_sample(sum);
-    for (const StackId chain : used_chains_.used()) write_location(chain);
+  void write() {
+    const StackSums sums(profile_, types_);
+    for (size_t row = 0; row < sums.rows.size(); ++row) {
+      write_sample(sums.rows[row].first, sums.rows[row].second, &sums.values[row * types_.size()]);
+      gzip_.write_if_full();
+    }
+    for (size_t index = 0; index < locations_.used().size(); ++index)
+      write_location(index + 1, locations_.used()[index]);
     write_mappings();
     write_run();
     const StringTable& strings = strings_.profile().strings;
     for (size_t id = 0; id < strings.size(); ++id) {
       message_.add_string(ProfileField::StringTable, printable(strings[static_cast<StringId>(id)]));
     }
-    return std::move(bytes_);
+    gzip_.write();
   }
 
  private:
@@ -123,32 +57,36 @@ class PprofWriter {
   };
 
   uint64_t string(std::string_view text) { return index_of(strings_.intern(text)); }
-  uint64_t string(StringId id) { return string(profile_.strings[id]); }
-  // For such an event the weight is itself the number of samples.
-  bool counts_samples() const { return profile_.events[event_].unit == Unit::Samples; }
+  uint64_t string(StringId id) {
+    if (string_ids_[id] == 0) string_ids_[id] = static_cast<uint32_t>(string(profile_.strings[id]));
+    return string_ids_[id];
+  }
 
-  void write_sample(const StackSum& sum) {
-    pbf_writer sample(message_, ProfileField::Sample);
-    {
-      protozero::packed_field_uint32 ids(sample, SampleField::Locations);
-      for (StackId stack = sum.stack; stack != StackId::Empty; stack = locations_.step(stack).rest) {
-        ids.add_element(used_chains_(locations_.step(stack).chain) + 1);
-      }
-    }
-    const uint64_t values[] = {sum.samples, sum.weight};
-    sample.add_packed_uint64(SampleField::Values, values + (counts_samples() ? 1 : 0), std::end(values));
-
+  const std::string& labels_of(ThreadId id) {
+    std::optional<std::string>& bytes = labels_[id];
+    if (bytes) return *bytes;
+    pbf_writer sample(bytes.emplace());
     const auto label = [&](std::string_view key, int field, uint64_t value) {
       pbf_writer entry(sample, SampleField::Label);
       entry.add_uint64(LabelField::Key, string(key));
       entry.add_uint64(field, value);
     };
-    const Thread& thread = profile_.threads[sum.thread];
+    const Thread& thread = profile_.threads[id];
     if (thread.name != StringId::Empty) label("thread", LabelField::Text, string(thread.name));
     if (thread.process_name != StringId::Empty)
       label("process", LabelField::Text, string(thread.process_name));
     if (thread.pid > 0) label("pid", LabelField::Number, thread.pid);
     if (thread.tid > 0) label("tid", LabelField::Number, thread.tid);
+    return *bytes;
+  }
+
+  void write_sample(ThreadId thread, StackId stack, const uint64_t* values) {
+    part_.clear();
+    pbf_writer sample(part_);
+    if (const std::string_view ids = locations_.encode(stack); !ids.empty())
+      sample.add_bytes(SampleField::Locations, ids.data(), ids.size());
+    sample.add_packed_uint64(SampleField::Values, values, values + types_.size());
+    message_.add_bytes_vectored(ProfileField::Sample, part_, labels_of(thread));
   }
 
   uint64_t function_id(const Frame& frame) {
@@ -163,14 +101,14 @@ class PprofWriter {
     return entry->second;
   }
 
-  void write_location(StackId chain) {
-    std::string bytes;
-    pbf_writer location(bytes);
-    location.add_uint64(LocationField::Id, used_chains_(chain) + 1);
+  void write_location(uint64_t id, StackId chain) {
+    part_.clear();
+    pbf_writer location(part_);
+    location.add_uint64(LocationField::Id, id);
     const Frame* host = nullptr;
     bool has_lines = false;
     do {
-      const StackNode& link = locations_.chains()[chain];
+      const StackNode& link = locations_.link(chain);
       host = &profile_.frames[link.frame];
       has_lines |= host->line != 0;
       pbf_writer line(location, LocationField::Line);
@@ -184,7 +122,7 @@ class PprofWriter {
       MappingUse& use = mapping_uses_[host->module];
       use = {std::max(use.last_address, host->address), use.has_lines || has_lines, use.locations + 1};
     }
-    message_.add_message(ProfileField::Location, bytes);
+    message_.add_message(ProfileField::Location, part_);
   }
 
   // pprof takes the first mapping for the program. Addresses are the files' own, so each mapping starts at 0.
@@ -213,30 +151,21 @@ class PprofWriter {
     }
   }
 
-  // Profile stores know time by the names "cpu" and "wall".
-  std::string weight_type() const {
-    const Event& event = profile_.events[event_];
-    const bool is_clock = event.name.starts_with("cpu-clock") || event.name.starts_with("task-clock");
-    if (event.unit != Unit::Nanoseconds || !is_clock) return whole_weight_name(event);
-    const bool waits = std::any_of(profile_.frames.begin(), profile_.frames.end(),
-                                   [](const Frame& frame) { return frame.kind == FrameKind::Waiting; });
-    return waits ? "wall" : "cpu";
+  void write_type(int field, const Event& event) {
+    pbf_writer entry(message_, field);
+    entry.add_uint64(ValueTypeField::Type, string(sample_type_of(event)));
+    entry.add_uint64(ValueTypeField::Unit, string(event.unit == Unit::Nanoseconds ? "nanoseconds"
+                                                  : event.unit == Unit::Bytes     ? "bytes"
+                                                                                  : "count"));
   }
 
   void write_run() {
     const Event& event = profile_.events[event_];
-    const auto value_type = [&](int field, std::string_view type, std::string_view unit) {
-      pbf_writer entry(message_, field);
-      entry.add_uint64(ValueTypeField::Type, string(type));
-      entry.add_uint64(ValueTypeField::Unit, string(unit));
-    };
-    const char* unit = event.unit == Unit::Nanoseconds ? "nanoseconds"
-                       : event.unit == Unit::Bytes     ? "bytes"
-                                                       : "count";
-    if (!counts_samples()) value_type(ProfileField::SampleType, "samples", "count");
-    for (const int field : {int{ProfileField::SampleType}, int{ProfileField::PeriodType}}) {
-      value_type(field, weight_type(), unit);
-    }
+    if (types_.has_counts) write_type(ProfileField::SampleType, {.unit = Unit::Samples});
+    for (const Event* written : types_.events) write_type(ProfileField::SampleType, *written);
+    if (types_.events.size() > 1)
+      message_.add_uint64(ProfileField::DefaultSampleType, string(sample_type_of(event)));
+    write_type(ProfileField::PeriodType, event);
     message_.add_uint64(ProfileField::Period, usual_period(event));
     message_.add_uint64(ProfileField::Time, profile_.info.start_unix_ns);
     message_.add_uint64(ProfileField::Duration, profile_.info.duration_ns);
@@ -248,11 +177,15 @@ class PprofWriter {
 
   const Profile& profile_;
   EventId event_;
-  std::string bytes_;
-  pbf_writer message_{bytes_};
+  const SampleTypes types_{profile_, event_};
+  GzipWriter gzip_;
+  pbf_writer message_{gzip_.pending};
+  std::string part_;
   ProfileBuilder strings_;
-  Locations locations_{profile_};
-  Numbering<StackId> used_chains_{locations_.chains().size()};
+  Table<StringId, uint32_t> string_ids_ = Table<StringId, uint32_t>(profile_.strings.size());
+  Table<ThreadId, std::optional<std::string>> labels_ =
+      Table<ThreadId, std::optional<std::string>>(profile_.threads.size());
+  PprofLocations locations_{profile_};
   Numbering<ModuleId> used_modules_{profile_.modules.size()};
   Table<ModuleId, MappingUse> mapping_uses_ = Table<ModuleId, MappingUse>(profile_.modules.size());
   absl::flat_hash_map<std::pair<StringId, StringId>, uint64_t> functions_;
@@ -261,7 +194,7 @@ class PprofWriter {
 }  // namespace
 
 void write_pprof(const Profile& profile, EventId event, Output& out) {
-  out.write(gzip(PprofWriter(profile, event).encode()));
+  PprofWriter(profile, event, out).write();
 }
 
 }  // namespace scorch

@@ -60,7 +60,7 @@ std::string summary_of(const Picture& picture, const Quality& quality) {
   const std::string line = quality_line(quality);
   if (line.starts_with(weight)) return line;
   const bool names_event = event.unit == Unit::Nanoseconds || event.unit == Unit::Bytes;
-  return formatted("{}{}; {}", weight, names_event ? " of " + event.name : "", line);
+  return formatted("{}{}; {}", weight, names_event ? " of " + event_title(event) : "", line);
 }
 
 exporters::Label change_label(const DiffNode& node) {

@@ -31,11 +31,12 @@ std::vector<std::string_view> function_names(const Profile& profile) {
 // {closure#0}, $_3.
 std::string stable_part(std::string_view name) {
   std::string stable;
-  for (const char c : without_parameters(name)) {
+  const std::string_view bare = without_place(name);
+  for (const char c : without_parameters(bare)) {
     const bool is_serial = c >= '0' && c <= '9' && (stable.ends_with('#') || stable.ends_with("$_"));
     if (!is_serial) stable += c;
   }
-  return stable;
+  return stable.append(name.substr(bare.size()));
 }
 
 // A name that only `before` has becomes one that only `after` has, when they are each other's only likeness.

@@ -5,47 +5,19 @@
 #include <algorithm>
 #include <map>
 
+#include "event_choice.h"
 #include "reshape.h"
 #include "scorch/analysis/names.h"
+#include "scorch/analysis/presentation.h"
+#include "scorch/analysis/waits.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
+#include "short_list.h"
 #include "stack_weights.h"
+#include "time_range.h"
 
 namespace scorch {
 namespace {
-
-std::string to_text(int32_t id) { return std::to_string(id); }
-std::string to_text(std::string_view name) { return printable(name); }
-
-template <class Values>
-std::string short_list(const Values& values) {
-  constexpr size_t kMostListed = 10;
-  std::string text;
-  size_t listed = 0;
-  for (const auto& value : values) {
-    if (listed == kMostListed) return formatted("{} and {} more", text, values.size() - listed);
-    text += (listed++ > 0 ? ", " : "") + to_text(value);
-  }
-  return text;
-}
-
-EventId named_event(const Profile& profile, const std::string& name) {
-  std::vector<std::string_view> all, loose;
-  EventId found{};
-  for (const Event& event : profile.events) {
-    const auto id = static_cast<EventId>(all.size());
-    if (event.name == name) return id;
-    all.push_back(event.name);
-    if (lower_case(event.name) == lower_case(name) ||
-        lower_case(bare_event_name(event.name)) == lower_case(name)) {
-      loose.push_back(event.name);
-      found = id;
-    }
-  }
-  if (loose.size() > 1) fail("--event {} is ambiguous\nchoose one of: {}", name, short_list(loose));
-  if (loose.empty()) fail("--event {} matches no event\nthe profile has: {}", name, short_list(all));
-  return found;
-}
 
 // Applies one test after another, so that the one which leaves nothing can be named.
 class Sieve {
@@ -88,17 +60,20 @@ class Sieve {
         [&](const Thread& thread) { return std::string(profile_.strings[thread.name]); });
   }
 
-  void keep_times(uint64_t from_ns, uint64_t until_ns) {
-    if (from_ns == 0 && until_ns == UINT64_MAX) return;
+  void keep_times(TimeRange range) {
+    if (range.from_ns == 0 && range.until_ns == UINT64_MAX) return;
     if (!profile_.info.timed) fail("--time needs sample times, and this profile has none");
     keep(
-        "--time",
-        [&](const Sample& sample) { return sample.time_ns >= from_ns && sample.time_ns < until_ns; },
+        "--time", [&](const Sample& sample) { return overlaps(profile_, sample, range); },
         [&] {
+          uint64_t last_ns = 0;
+          for (const Sample& sample : profile_.samples)
+            last_ns = std::max(last_ns, last_moment_ns(profile_, sample));
           return formatted("there are samples from {:.3f} to {:.3f} seconds",
                            static_cast<double>(profile_.samples.front().time_ns) / 1e9,
-                           static_cast<double>(profile_.samples.back().time_ns) / 1e9);
+                           static_cast<double>(last_ns) / 1e9);
         });
+    clip_to(profile_, range);
   }
 
   void keep_focused(const std::vector<std::string>& patterns) {
@@ -165,8 +140,10 @@ class Sieve {
     for (const std::string& pattern : patterns) {
       // A name pasted from a report is meant as it stands: as a regex, [cut] would match almost anything.
       const auto pasted =
-          std::find_if(profile_.frames.begin(), profile_.frames.end(),
-                       [&](const Frame& frame) { return profile_.strings[frame.function] == pattern; });
+          std::find_if(profile_.frames.begin(), profile_.frames.end(), [&](const Frame& frame) {
+            const std::string_view name = profile_.strings[frame.function];
+            return name == pattern || without_place(name) == pattern;
+          });
       const bool literal = pasted != profile_.frames.end() || marker_kind(pattern);
       const RE2 regex(literal ? RE2::QuoteMeta(valid_utf8(pattern)) : pattern, RE2::Quiet);
       if (!regex.ok()) {
@@ -176,8 +153,10 @@ class Sieve {
       }
       for (size_t index = 0; index < is_function.size(); ++index) {
         if (is_function.at(index) == 0 || name_matches.at(index) != 0) continue;
-        name_matches.at(index) =
-            RE2::PartialMatch(valid_utf8(profile_.strings[static_cast<StringId>(index)]), regex);
+        const std::string name = valid_utf8(profile_.strings[static_cast<StringId>(index)]);
+        const std::string_view bare = without_place(name);
+        name_matches.at(index) = RE2::PartialMatch(name, regex) ||
+                                 (bare.size() < name.size() && RE2::PartialMatch(std::string(bare), regex));
       }
     }
     return stacks_with(profile_, name_matches);
@@ -215,16 +194,29 @@ Selection apply_filter(Profile input, const Filter& filter) {
   Selection selection{.profile = std::move(input)};
   Profile& profile = selection.profile;
   if (profile.events.empty()) profile.events.add({.name = "samples", .unit = Unit::Samples});
+  if (!filter.as_stored) {
+    join_kinds_of_core(profile, filter.event);
+    settle_names(profile);
+  }
   selection.unfiltered = sum_events(profile);
   const size_t unfiltered_rows = profile.samples.size();
 
   selection.event =
       filter.event ? named_event(profile, *filter.event) : first_event_with_samples(selection.unfiltered);
+  if (filter.prefer_waits && !filter.event) {
+    const auto waiting = std::find_if(profile.events.begin(), profile.events.end(), has_waits);
+    if (waiting != profile.events.end())
+      selection.event = static_cast<EventId>(waiting - profile.events.begin());
+  }
   Sieve sieve(selection, filter.may_leave_nothing);
   if (profile.events.size() > 1 && (filter.event || !filter.keep_other_events)) {
+    const bool with_heap = filter.keep_heap_events && is_heap_event(profile.events[selection.event]);
     sieve.keep(
         "--event " + profile.events[selection.event].name,
-        [&](const Sample& sample) { return sample.event == selection.event; },
+        [&](const Sample& sample) {
+          return sample.event == selection.event ||
+                 (with_heap && is_heap_event(profile.events[sample.event]));
+        },
         [&] { return "there are samples of: " + profile.events[profile.samples[0].event].name; });
     if (!filter.event) sieve.forget_narrowing();
   }
@@ -233,14 +225,16 @@ Selection apply_filter(Profile input, const Filter& filter) {
                  [](const Thread& thread) { return thread.pid < 0 ? thread.tid : thread.pid; });
   sieve.keep_ids("--tid", filter.tids, [](const Thread& thread) { return thread.tid; });
   sieve.keep_comms(filter.comms);
-  sieve.keep_times(filter.from_ns, filter.until_ns);
+  sieve.keep_times({filter.from_ns, filter.until_ns});
   sieve.keep_focused(filter.focus);
   sieve.drop_ignored(filter.ignore);
 
+  if (!filter.as_stored && !filter.runtime_frames) hide_runtime_frames(profile);
   if (filter.hide_inlined) hide_inlined(profile);
   if (filter.collapse_recursion) collapse_recursion(profile);
   if (filter.merge_threads) merge_threads(profile);
-  const bool kept_all = profile.samples.size() == unfiltered_rows;
+  const bool kept_all =
+      profile.samples.size() == unfiltered_rows && filter.from_ns == 0 && filter.until_ns == UINT64_MAX;
   selection.kept = kept_all ? selection.unfiltered[selection.event] : sum_events(profile)[selection.event];
   return selection;
 }

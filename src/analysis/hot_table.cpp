@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "namesakes.h"
 #include "scorch/base/format.h"
 #include "scorch/base/text.h"
 #include "stack_weights.h"
@@ -19,7 +20,8 @@ bool has_line(const Frame& frame) { return frame.file != StringId::Empty && fram
 
 void sort_hottest_first(std::vector<HotRow>& rows) {
   std::sort(rows.begin(), rows.end(), [](const HotRow& a, const HotRow& b) {
-    return std::tie(b.self, b.total, a.name, a.pid, a.tid) < std::tie(a.self, a.total, b.name, b.pid, b.tid);
+    return std::tie(b.self, b.total, a.name, a.module_name, a.pid, a.tid) <
+           std::tie(a.self, a.total, b.name, b.module_name, b.pid, b.tid);
   });
 }
 
@@ -56,30 +58,45 @@ class ShortPaths {
   absl::flat_hash_map<StringId, std::string_view> tails_;
 };
 
-// Equal for frames of one row. The low half is 0 when the high half is a function's name.
-uint64_t group_of(const Profile& profile, const Frame& frame, Grouping grouping) {
-  const auto pack = [](StringId text, uint32_t low) { return uint64_t{index_of(text)} << 32 | low; };
-  if (grouping == Grouping::Line && has_line(frame)) return pack(frame.file, frame.line);
-  if (grouping == Grouping::Module && is_code(frame.kind)) return pack(profile.modules[frame.module].path, 1);
-  return pack(frame.function, 0);
-}
+// Numbers the rows, and gives each frame's.
+struct RowKeys {
+  RowKeys(const Profile& profile, Grouping grouping) {
+    // Text does not give every frame's module, so one without goes with the first of its name that has one.
+    Table<StringId, StringId> usual_home(profile.strings.size());
+    for (const Frame& frame : profile.frames)
+      if (usual_home[frame.function] == StringId::Empty)
+        usual_home[frame.function] = home_module(profile, frame);
+    absl::flat_hash_map<std::tuple<StringId, StringId, uint32_t>, uint32_t> keys;
+    for (const Frame& frame : profile.frames) {
+      const StringId home =
+          frame.module == ModuleId::None ? usual_home[frame.function] : home_module(profile, frame);
+      std::tuple key(frame.function, grouping == Grouping::Function ? home : StringId::Empty, uint32_t{0});
+      if (grouping == Grouping::Line && has_line(frame)) key = {StringId::Empty, frame.file, frame.line};
+      if (grouping == Grouping::Module && is_code(frame.kind))
+        key = {StringId::Empty, profile.modules[frame.module].path, 0};
+      of_frame.push_back(keys.try_emplace(key, keys.size()).first->second);
+    }
+    count = keys.size();
+  }
+
+  Table<FrameId, uint32_t> of_frame;
+  size_t count = 0;
+};
 
 HotRow function_row(const Profile& profile, const Frame& frame) {
   return {.name = std::string(profile.strings[frame.function]),
           .function = frame.function,
           .module = is_code(frame.kind) ? frame.module : ModuleId::None,
+          .module_name = std::string(
+              is_code(frame.kind) ? base_name(profile.strings[profile.modules[frame.module].path]) : ""),
           .inlined = frame.inlined};
 }
 
 std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping grouping) {
-  absl::flat_hash_map<uint64_t, uint32_t> keys;
-  Table<FrameId, uint32_t> key_of_frame;
-  for (const Frame& frame : profile.frames) {
-    key_of_frame.push_back(keys.try_emplace(group_of(profile, frame, grouping), keys.size()).first->second);
-  }
+  const RowKeys keys(profile, grouping);
   const StackWeights weights(profile, event);
   auto sums =
-      weights.sum_by(keys.size(), [&](StackId stack) { return key_of_frame[profile.stacks[stack].frame]; });
+      weights.sum_by(keys.count, [&](StackId stack) { return keys.of_frame[profile.stacks[stack].frame]; });
   std::erase_if(sums, [](const auto& sum) { return sum.total == 0; });
 
   const auto frame_of = [&](const StackWeights::Sum& sum) -> const Frame& {
@@ -97,6 +114,8 @@ std::vector<HotRow> frame_rows(const Profile& profile, EventId event, Grouping g
     HotRow& row = rows.emplace_back(function_row(profile, frame));
     row.self = sum.self;
     row.total = sum.total;
+    if (grouping == Grouping::Function && row.module != ModuleId::None)
+      row.module_name = paths[path_of(frame)];
     if (grouping == Grouping::Line && has_line(frame)) {
       row.name = formatted("{}:{}", paths[frame.file], frame.line);
       row.file = frame.file;
@@ -121,22 +140,26 @@ std::vector<HotRow> thread_rows(const Profile& profile, EventId event, Grouping 
     if (sample.event == event) weights[sample.thread] += sample.weight;
   }
   const bool by_thread = grouping == Grouping::Thread;
-  std::map<std::tuple<int32_t, int32_t, StringId>, uint64_t> groups;
+  // Ids are used again, so a start tells two processes apart.
+  std::map<std::tuple<int32_t, int32_t, uint64_t, StringId>, HotRow> groups;
   for (size_t index = 0; index < weights.size(); ++index) {
+    if (weights.at(index) == 0) continue;
     const Thread& thread = profile.threads.at(index);
-    const StringId name =
-        by_thread || thread.process_name == StringId::Empty ? thread.name : thread.process_name;
-    if (weights.at(index) > 0) groups[{thread.pid, by_thread ? thread.tid : -1, name}] += weights.at(index);
+    StringId name = thread.name;
+    for (const StringId better : {thread.process_name, thread.command})
+      if (!by_thread && better != StringId::Empty) name = better;
+    HotRow& row = groups[{thread.pid, by_thread ? thread.tid : -1, thread.started_ns, name}];
+    row.name = name == StringId::Empty ? kUnknownName : profile.strings[name];
+    row.total = row.self += weights.at(index);
+    row.pid = thread.pid;
+    row.tid = by_thread ? thread.tid : -1;
+    if (by_thread) continue;
+    row.parent_pid = thread.parent_pid;
+    if (thread.started_ns != 0 && thread.ended_ns > thread.started_ns)
+      row.elapsed_ns = thread.ended_ns - thread.started_ns;
   }
   std::vector<HotRow> rows;
-  for (const auto& [group, weight] : groups) {
-    const auto [pid, tid, name] = group;
-    rows.push_back({.name = std::string(name == StringId::Empty ? kUnknownName : profile.strings[name]),
-                    .self = weight,
-                    .total = weight,
-                    .pid = pid,
-                    .tid = tid});
-  }
+  for (auto& group : groups) rows.push_back(std::move(group.second));
   return rows;
 }
 
@@ -154,12 +177,13 @@ Neighbours find_neighbours(const Profile& profile, EventId event, StringId funct
   const auto frame_at = [&](StackId stack) -> const Frame& {
     return profile.frames[profile.stacks[stack].frame];
   };
+  const RowKeys keys(profile, Grouping::Function);
   // The functions at `shown`, of the calls that have our function at `ours`.
-  const auto rows_of = [&](auto ours, auto shown) {
-    const auto sums = weights.sum_by(profile.strings.size(), [&](StackId stack) {
+  const auto rows_of = [&](auto ours, auto shown, bool as_one = false) {
+    const auto sums = weights.sum_by(keys.count, [&](StackId stack) {
       const bool counts = ours(stack) != StackId::Empty && shown(stack) != StackId::Empty &&
                           frame_at(ours(stack)).function == function;
-      return counts ? index_of(frame_at(shown(stack)).function) : StackWeights::kNoKey;
+      return !counts ? StackWeights::kNoKey : as_one ? 0 : keys.of_frame[profile.stacks[shown(stack)].frame];
     });
     std::vector<HotRow> rows;
     for (const auto& sum : sums) {
@@ -175,7 +199,7 @@ Neighbours find_neighbours(const Profile& profile, EventId event, StringId funct
   };
   const auto leaf = [](StackId stack) { return stack; };
   const auto caller = [&](StackId stack) { return profile.stacks[stack].caller; };
-  const auto itself = rows_of(leaf, leaf);
+  const auto itself = rows_of(leaf, leaf, /*as_one=*/true);
   return {.function = itself.empty() ? HotRow{.name = std::string(profile.strings[function])} : itself[0],
           .callers = rows_of(leaf, caller),
           .callees = rows_of(caller, leaf)};

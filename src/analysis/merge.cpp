@@ -9,6 +9,9 @@
 namespace scorch {
 namespace {
 
+// Less than it takes to start a recording.
+constexpr uint64_t kSliceGapNs = 1'000'000;
+
 uint64_t exact_sum(uint64_t a, uint64_t b) {
   if (__builtin_add_overflow(a, b, &a)) fail("the merged profile's figures would not fit in 64 bits");
   return a;
@@ -137,8 +140,15 @@ void ProfileMerger::add_run(const Profile& profile) {
   Profile& merged = merged_.profile();
   RunInfo& info = merged.info;
   const RunInfo& added = profile.info;
+  // Each run's samples come before the next run's start, even where they carry no times.
   const uint64_t length_ns =
-      std::max(added.duration_ns, profile.samples.empty() ? 0 : profile.samples.back().time_ns);
+      std::max(added.duration_ns, profile.samples.empty() ? 1 : exact_sum(profile.samples.back().time_ns, 1));
+  // The slices of one recording follow each other on its clock.
+  const bool goes_on =
+      added.start_clock_ns != 0 && added.host == info.host &&
+      std::max(added.start_clock_ns, end_clock_ns_) - std::min(added.start_clock_ns, end_clock_ns_) <
+          kSliceGapNs;
+  end_clock_ns_ = added.start_clock_ns + added.duration_ns;
   if (is_first_) {
     info = added;
     info.duration_ns = length_ns;
@@ -155,7 +165,7 @@ void ProfileMerger::add_run(const Profile& profile) {
   std::erase_if(info.labels, [&](const Label& label) {
     return std::count(added.labels.begin(), added.labels.end(), label) == 0;
   });
-  info.later_runs_ns.push_back(info.duration_ns);
+  if (!goes_on) info.later_runs_ns.push_back(info.duration_ns);
   for (const uint64_t start_ns : added.later_runs_ns)
     info.later_runs_ns.push_back(info.duration_ns + std::min(start_ns, length_ns));
   info.duration_ns = exact_sum(info.duration_ns, length_ns);

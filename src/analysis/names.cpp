@@ -31,6 +31,16 @@ bool opens_a_scope(std::string_view name, size_t at) {
 
 bool is_closing_bracket(std::string_view name, size_t at) { return name[at] == '>' && name[at - 1] != '-'; }
 
+// The one that the text's last character closes.
+size_t opening_parenthesis(std::string_view text) {
+  size_t depth = 0;
+  for (size_t at = text.size(); at-- > 0;) {
+    if (text[at] == ')') ++depth;
+    if (text[at] == '(' && --depth == 0) return at;
+  }
+  return text.npos;
+}
+
 std::vector<StringId> sampled_functions(const Profile& profile) {
   Table<StackId, uint8_t> used(profile.stacks.size());
   for (const Sample& sample : profile.samples) used[sample.stack] = 1;
@@ -48,7 +58,8 @@ std::vector<StringId> sampled_functions(const Profile& profile) {
 
 // Also without a tag such as [abi:cxx11], or the colons of Rust's f::<T>, which nobody types.
 std::string plain_name(std::string_view name) {
-  std::string plain = replace_template_arguments(with_plain_impl(without_parameters(name)), 1, "");
+  std::string plain =
+      replace_template_arguments(with_plain_impl(without_parameters(without_place(name))), 1, "");
   absl::StrReplaceAll({{"::::", "::"}}, &plain);
   if (plain.ends_with("::")) plain.resize(plain.size() - 2);
   const size_t tag = plain.rfind("[abi:");
@@ -59,19 +70,24 @@ std::string plain_name(std::string_view name) {
 bool ends_with_scoped(std::string_view name, std::string_view tail) {
   if (!name.ends_with(tail)) return false;
   name.remove_suffix(tail.size());
-  return name.ends_with("::") || name.ends_with('.') || name.ends_with('/');
+  return name.ends_with("::") || name.ends_with('.') || name.ends_with('/') || name.ends_with('$');
 }
 
-std::string_view last_component(std::string_view name) {
-  const size_t scope = name.rfind("::");
-  return scope == std::string_view::npos ? name : name.substr(scope + 2);
-}
+std::string_view last_component(std::string_view name) { return name.substr(name.find_last_of(":.") + 1); }
 
 // How much of `name` the user left out: lower is closer.
-enum class Likeness : uint8_t { Exact, NoParameters, NoTemplateArguments, NoScope, None };
+enum class Likeness : uint8_t { Exact, NoPlace, NoParameters, NoTemplateArguments, NoScope, None };
 
 Likeness likeness(std::string_view name, std::string_view typed) {
   if (name == typed) return Likeness::Exact;
+  const std::string_view bare = without_place(name);
+  if (bare == typed) return Likeness::NoPlace;
+  // With its file, a name may still be short in the other ways.
+  if (const std::string_view short_typed = without_place(typed); short_typed.size() < typed.size()) {
+    const bool same_place = name.substr(bare.size()) == typed.substr(short_typed.size());
+    return same_place ? std::max(likeness(bare, short_typed), Likeness::NoPlace) : Likeness::None;
+  }
+  name = bare;
   if (without_parameters(name) == typed) return Likeness::NoParameters;
   const std::string plain = plain_name(name);
   if (plain == typed) return Likeness::NoTemplateArguments;
@@ -90,21 +106,22 @@ std::string one_a_line(const std::vector<std::string>& names) {
 
 }  // namespace
 
+std::string_view without_place(std::string_view name) {
+  if (!name.ends_with(')')) return name;
+  const size_t open = opening_parenthesis(name);
+  return open != name.npos && open > 1 && name[open - 1] == ' ' ? name.substr(0, open - 1) : name;
+}
+
 std::string_view without_parameters(std::string_view name) {
   std::string_view rest = name;
   for (const std::string_view qualifier : {" &&", " &", " volatile", " const"}) {
     if (rest.ends_with(qualifier)) rest.remove_suffix(qualifier.size());
   }
   if (!rest.ends_with(')')) return name;
-  size_t depth = 0;
-  for (size_t at = rest.size(); at-- > 1;) {
-    if (rest[at] == ')') ++depth;
-    if (rest[at] == '(' && --depth == 0) {
-      const std::string_view head = rest.substr(0, at);
-      return head.ends_with("operator") || head.ends_with(' ') ? name : head;
-    }
-  }
-  return name;
+  const size_t open = opening_parenthesis(rest);
+  if (open == rest.npos || open == 0) return name;
+  const std::string_view head = rest.substr(0, open);
+  return head.ends_with("operator") || head.ends_with(' ') ? name : head;
 }
 
 std::string replace_template_arguments(std::string_view name, size_t depth, std::string_view filler) {
@@ -153,7 +170,7 @@ std::string_view bare_event_name(std::string_view name) {
 
 std::vector<std::string> similar_functions(const Profile& profile, std::string_view name) {
   // People mistype the part that they type, so that is what is compared.
-  const bool scoped = name.find("::") != std::string_view::npos;
+  const bool scoped = without_place(name).find_first_of(":.") != std::string_view::npos;
   std::vector<std::string> plain_names;
   for (const StringId function : sampled_functions(profile)) {
     plain_names.push_back(plain_name(profile.strings[function]));

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "remedies.h"
+
 namespace scorch {
 namespace {
 
@@ -13,45 +15,20 @@ struct Blame {
   double unnamed = 0;
   double unnamed_leaves = 0;
   FrameKind unnamed_kind = FrameKind::User;
+  bool is_runtimes = false;  // it holds generated code, or an interpreter's own
 };
-
-std::string_view remedy_for_cut(StackEnd reason) {
-  switch (reason) {
-    case StackEnd::SnapshotExhausted:
-      return "for stacks this deep, build with -fno-omit-frame-pointer, and keep --call-graph at its default "
-             "size";
-    case StackEnd::MissingBinary:
-      return "resolve the recording again with --symfs DIR, where DIR holds the binary that ran";
-    case StackEnd::NoMapping:
-      return "if this was recorded with frame pointers (perf record -g, --call-graph fp), record with "
-             "scorch's defaults, "
-             "or build with -fno-omit-frame-pointer; else the code's unwind tables are wrong or missing";
-    case StackEnd::MarkedCut:
-      return "a report on the recording that this text came from says why";
-    case StackEnd::DepthLimit:
-      return "the stack is deeper than can be kept; its innermost frames are right";
-    default:
-      return "build the code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer";
-  }
-}
-
-std::string_view remedy_for_names(FrameKind kind, ModuleId module) {
-  if (kind == FrameKind::Kernel)
-    return "record as root, or with kernel.kptr_restrict at 0, to name kernel frames";
-  if (kind == FrameKind::Jit) return "have the runtime write a perf map or a jitdump file";
-  if (module == ModuleId::None)
-    return "these addresses are in no mapped file: JIT code without a perf map, or a wrong stack";
-  return "install its debug symbols, or keep its symbol table, and record again";
-}
 
 // What the resolver found out comes first, since it knows the cause.
 std::string remedy_for(const Profile& profile, const ModuleProblem& problem, const Blame& blame) {
   std::string remedy(profile.strings[profile.modules[problem.module].problem]);
+  const std::string_view path = profile.strings[profile.modules[problem.module].path];
   const auto add = [&](std::string_view advice) { remedy.append(remedy.empty() ? "" : "\n").append(advice); };
-  const bool explained = !remedy.empty();
-  if (problem.cut_stacks > 0 && !(explained && problem.reason == StackEnd::MissingBinary))
-    add(remedy_for_cut(problem.reason));
-  if (problem.unnamed_frames > 0 && !explained) add(remedy_for_names(blame.unnamed_kind, problem.module));
+  const bool explained = !remedy.empty(), in_runtime = blame.is_runtimes || is_runtime_binary(path);
+  if (problem.cut_stacks > 0 &&
+      !(explained && (problem.reason == StackEnd::MissingBinary || blame.unnamed_kind == FrameKind::Jit)))
+    add(remedy_for_cut(problem.reason, in_runtime));
+  if (problem.unnamed_frames > 0 && !explained)
+    add(remedy_for_names(blame.unnamed_kind, path, profile.modules.size() > 1));
   return remedy;
 }
 
@@ -126,6 +103,11 @@ std::vector<ModuleProblem> find_problems(const Profile& profile, EventId event) 
   Table<ModuleId, Blame> blames(profile.modules.size());
   const uint64_t samples = blame_cuts(profile, event, blames);
   const double code_frames = blame_names(profile, event, blames);
+  for (const Frame& frame : profile.frames) {
+    if (!frame.runtime && frame.kind != FrameKind::Jit && !is_script(frame.kind)) continue;
+    // An address in no module at all is then most likely generated code too.
+    blames[frame.module].is_runtimes = blames[ModuleId::None].is_runtimes = true;
+  }
 
   std::vector<ModuleProblem> problems;
   for (size_t index = 0; index < blames.size(); ++index) {

@@ -1,7 +1,9 @@
 #include "reshape.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "scorch/analysis/presentation.h"
 #include "scorch/profile/builder.h"
 
 namespace scorch {
@@ -19,6 +21,25 @@ bool same_function(const Frame& a, const Frame& b) {
 }
 
 }  // namespace
+
+void hide_runtime_frames(Profile& profile) {
+  if (std::none_of(profile.frames.begin(), profile.frames.end(),
+                   [](const Frame& frame) { return frame.runtime; }))
+    return;
+  ProfileBuilder rebuilt;
+  Table<StackId, StackId> new_ids(profile.stacks.size());
+  Table<StackId, uint8_t> in_script(profile.stacks.size());
+  for (size_t index = 1; index < profile.stacks.size(); ++index) {
+    const auto stack = static_cast<StackId>(index);
+    const auto [caller, id] = profile.stacks[stack];
+    const Frame& frame = profile.frames[id];
+    in_script[stack] =
+        in_script[caller] != 0 || (!frame.runtime && (is_script(frame.kind) || frame.kind == FrameKind::Jit));
+    new_ids[stack] =
+        frame.runtime && in_script[caller] != 0 ? new_ids[caller] : rebuilt.intern(new_ids[caller], id);
+  }
+  replace_stacks(profile, rebuilt, new_ids);
+}
 
 void hide_inlined(Profile& profile) {
   ProfileBuilder rebuilt;

@@ -27,8 +27,8 @@ class DiffCommand final : public Command {
              "Also draw a flame graph, red where time grew and blue where it shrank"},
             {"--normalize", &normalize_, "", "Compare shares of each profile's total, not amounts"},
             {"--fail-above", &fail_above_, "PERCENT",
-             "Exit with 3 if the total, or a function's self time, grows by more than this much of the "
-             "earlier total, beyond sampling noise"},
+             "Exit with 3 if the total, or a function's self time, grows by more than both its noise and "
+             "this much of the earlier total"},
             {"-j,--json", &json_, "", "Write JSON, not a table"},
         });
     rows_.declare(options, "Leave out functions that changed by a smaller share of the earlier total");
@@ -39,12 +39,13 @@ class DiffCommand final : public Command {
     reader_.check_inputs({before_, after_});
     if (before_ == "-" && after_ == "-") throw UsageError("only one profile can come from standard input");
     if (svg_) check_picture_output({before_, after_}, *svg_);
-    Selection before = reader_.read_one_of_several(before_);
-    Selection after = reader_.read_one_of_several(after_);
+    auto [before, after] = reader_.read_to_compare(before_, after_);
     const Comparison comparison(std::move(before), std::move(after), normalize_);
     if (!reader_.names_an_event()) name_other_events(comparison.before());
     const std::vector<std::string> header = describe_comparison(comparison, before_, after_);
     const std::vector<DiffRow> rows = comparison.rows();
+    std::optional<Verdict> verdict;
+    if (fail_above_) verdict = judge(comparison, rows, *fail_above_);
 
     try {
       if (svg_) {
@@ -52,16 +53,17 @@ class DiffCommand final : public Command {
         write_diff_flame_graph(comparison.tree(), header, {}, out);
         out.commit();
       }
-      if (svg_ != "-") print(comparison, header, rows);
+      if (svg_ != "-") print(comparison, header, rows, verdict);
     } catch (const ClosedPipe&) {
       // Under `| head` the verdict must still come.
     }
-    return fail_above_ && report_regressions(comparison, rows) ? kRegressionStatus : 0;
+    if (verdict) say(describe_verdict(comparison, *verdict));
+    return verdict && !verdict->regressions.empty() ? kRegressionStatus : 0;
   }
 
  private:
-  void print(const Comparison& comparison, const std::vector<std::string>& header,
-             std::vector<DiffRow> rows) const {
+  void print(const Comparison& comparison, const std::vector<std::string>& header, std::vector<DiffRow> rows,
+             const std::optional<Verdict>& verdict) const {
     const Screen screen = json_ ? Screen{} : Screen::of(STDOUT_FILENO);
     const size_t all = rows.size();
     const double least = rows_.min_share() * comparison.total().before;
@@ -72,7 +74,7 @@ class DiffCommand final : public Command {
 
     Output out = Output::to_path("-");
     if (json_) {
-      write_diff_json(comparison, rows, out);
+      write_diff_json(comparison, rows, verdict, out);
     } else {
       for (const std::string& line : header) out.print("{}\n", line);
       out.put('\n');
@@ -81,18 +83,6 @@ class DiffCommand final : public Command {
         out.print("({} more: see --limit and --min-percent)\n", grouped_digits(all - rows.size()));
     }
     out.commit();
-  }
-
-  bool report_regressions(const Comparison& comparison, const std::vector<DiffRow>& rows) const {
-    std::string found;
-    const auto check = [&](std::string_view name, const Change& change) {
-      if (!comparison.regresses(change, *fail_above_)) return;
-      found += formatted("\n{}: {}", printable(name), describe_change(comparison, change));
-    };
-    check("the total", comparison.total());
-    for (const DiffRow& row : rows) check(row.name, row.self);
-    if (!found.empty()) say(formatted("regression above {:g}%{}", *fail_above_, found));
-    return !found.empty();
   }
 
   ReaderOptions reader_;

@@ -23,6 +23,7 @@ class ExportCommand : public Command {
   int run() override {
     if (mark_kinds_ && format_ != "folded") throw UsageError("--mark-kinds applies only to --format folded");
     check_export_output({reader_.input()}, output_);
+    if (format_ == "pprof") reader_.keep_heap_events();
     Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     if (format_ == "pprof" && out.is_terminal()) {

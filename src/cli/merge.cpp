@@ -26,7 +26,7 @@ class MergeCommand final : public Command {
     ProfileMerger merger;
     bool had_samples = false;
     for (const std::string& input : inputs_) {
-      const Selection selection = reader_.read_one_of_several(input);
+      const Selection selection = reader_.read_to_merge(input);
       had_samples |= selection.unfiltered[selection.event] != EventSum{};
       merger.add(selection.profile);
     }

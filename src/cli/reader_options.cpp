@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "resolve_file.h"
+#include "scorch/analysis/presentation.h"
 #include "scorch/base/error.h"
 #include "scorch/base/numbers.h"
 #include "scorch/base/suggestion.h"
@@ -44,6 +45,19 @@ void parse_time_range(const std::string& text, Filter& filter) {
   }
 }
 
+Selection select_one_of_several(Profile profile, Filter wanted, const std::string& path) {
+  wanted.keep_other_events = wanted.may_leave_nothing = true;
+  try {
+    Selection selection = apply_filter(std::move(profile), wanted);
+    for (const std::string& warning : selection.warnings) say(path + ": " + warning);
+    return selection;
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
 }  // namespace
 
 void name_other_events(const Selection& selection) {
@@ -59,7 +73,7 @@ void name_other_events(const Selection& selection) {
 
 void ReaderOptions::declare(Options& options) {
   options.push_back({"-i,--input", &input_, "FILE",
-                     "A profile, capture, perf.data, perf script text or folded text; - is standard input "
+                     "A profile, capture, perf.data, pprof file, or stacks as text; - is standard input "
                      "(default: scorch.data)"});
   declare_filters(options);
 }
@@ -76,6 +90,7 @@ void ReaderOptions::declare_filters(Options& options) {
           {"--focus", &filter_.focus, "REGEX", "Keep only stacks with a function that matches"},
           {"--ignore", &filter_.ignore, "REGEX", "Drop stacks with a function that matches"},
           {"--no-inline", &filter_.hide_inlined, "", "Count inlined functions as part of their host"},
+          {"--runtime-frames", &filter_.runtime_frames, "", kRuntimeFramesHelp},
           {"--collapse-recursion", &filter_.collapse_recursion, "",
            "Show a run of recursive calls as one frame"},
           {"--merge-threads", &filter_.merge_threads, "", "Treat the threads of a process as one"},
@@ -119,19 +134,19 @@ Selection ReaderOptions::read() const {
   return selection;
 }
 
-Selection ReaderOptions::read_one_of_several(const std::string& path) const {
+std::pair<Selection, Selection> ReaderOptions::read_to_compare(const std::string& before,
+                                                               const std::string& after) const {
+  const Filter wanted = filter();
+  Profile earlier = load(before), later = load(after);
+  settle_names(earlier, later);
+  return {select_one_of_several(std::move(earlier), wanted, before),
+          select_one_of_several(std::move(later), wanted, after)};
+}
+
+Selection ReaderOptions::read_to_merge(const std::string& path) const {
   Filter wanted = filter();
-  wanted.keep_other_events = wanted.may_leave_nothing = true;
-  Profile profile = load(path);
-  try {
-    Selection selection = apply_filter(std::move(profile), wanted);
-    for (const std::string& warning : selection.warnings) say(path + ": " + warning);
-    return selection;
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    fail("{}: {}", path, error.what());
-  }
+  wanted.as_stored = true;
+  return select_one_of_several(load(path), wanted, path);
 }
 
 }  // namespace scorch::cli

@@ -6,6 +6,9 @@
 
 namespace scorch::cli {
 
+inline constexpr const char* kRuntimeFramesHelp =
+    "Also show an interpreter's or a virtual machine's own functions under the program's";
+
 // What every command that reads profiles shares: the input, where binaries are, and the filters.
 class ReaderOptions {
  public:
@@ -14,10 +17,14 @@ class ReaderOptions {
   // For commands whose inputs are operands.
   void declare_filters(Options& options);
 
+  void keep_heap_events() { filter_.keep_heap_events = true; }
+  void prefer_waits() { filter_.prefer_waits = true; }
+
   // Loads and filters. Prints warnings, and names the events that were left out, on standard error.
   Selection read() const;
-  // Keeps all events unless one is named. A filter may match nothing here; messages start with the path.
-  Selection read_one_of_several(const std::string& path) const;
+  // These keep all events unless one is named. A filter may match nothing here; messages start with the path.
+  std::pair<Selection, Selection> read_to_compare(const std::string& before, const std::string& after) const;
+  Selection read_to_merge(const std::string& path) const;
 
   // For commands whose inputs are operands, before they read any. Throws UsageError.
   void check_inputs(const std::vector<std::string>& inputs) const { store_.check_inputs(inputs); }

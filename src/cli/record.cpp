@@ -7,6 +7,7 @@
 #include "output_checks.h"
 #include "record_options.h"
 #include "resolve_file.h"
+#include "scorch/analysis/presentation.h"
 #include "scorch/base/files.h"
 #include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
@@ -144,6 +145,7 @@ class Record final : public Command {
     });
     output_ = file.name();
     if (pusher_) pusher_->add(loaded.profile);
+    if (flame_ || !quiet_) loaded.profile = as_shown(std::move(loaded.profile));
     if (flame_) draw(loaded.profile);
     if (!quiet_) summarise(std::move(loaded.profile));
     if (pusher_ && pusher_->finish() && !quiet_) say("pushed it to " + *push_);

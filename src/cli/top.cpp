@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "attach_notice.h"
+#include "reader_options.h"
 #include "record_options.h"
 #include "row_options.h"
+#include "scorch/analysis/presentation.h"
 #include "scorch/base/output.h"
 #include "scorch/perf/targets.h"
 #include "scorch/pipeline/recent_slices.h"
@@ -23,6 +25,7 @@ class TopSession {
     Grouping by;
     size_t limit;
     uint64_t interval_ns;
+    bool runtime_frames;
   };
 
   TopSession(const recorder::RecordOptions& options, Settings settings)
@@ -42,7 +45,7 @@ class TopSession {
     const bool changed = refresh(std::move(last));
     // The end of an interval is shown only where there is nothing better.
     if (shown_.samples.empty() && (!rest.samples.empty() || !has_refreshed_)) {
-      shown_ = std::move(rest);
+      shown_ = as_shown(std::move(rest), settings_.runtime_frames);
     } else if (!was_live && !changed) {
       return;
     }
@@ -68,7 +71,7 @@ class TopSession {
   bool refresh(std::vector<Profile> intervals) {
     if (intervals.empty()) return false;
     has_refreshed_ = true;
-    if (!frozen_) shown_ = std::move(intervals.back());
+    if (!frozen_) shown_ = as_shown(std::move(intervals.back()), settings_.runtime_frames);
     return !frozen_;
   }
 
@@ -125,6 +128,7 @@ class TopCommand final : public Command {
                        {"--duration", &duration_, "SECONDS", "Stop after this long"},
                        {"-n,--limit", &limit_, "ROWS",
                         "Show at most this many rows (default: a screenful, or 20 in a pipe)"},
+                       {"--runtime-frames", &runtime_frames_, "", kRuntimeFramesHelp},
                        grouping_.option(),
                    });
   }
@@ -147,7 +151,7 @@ class TopCommand final : public Command {
                                : cpus_ ? "CPU " + *cpus_
                                        : "all CPUs";
     TopSession(record_, {target, grouping_.value(), limit_ == 0 ? SIZE_MAX : limit_,
-                         static_cast<uint64_t>(interval_ * 1e9)})
+                         static_cast<uint64_t>(interval_ * 1e9), runtime_frames_})
         .run();
     return 0;
   }
@@ -155,6 +159,7 @@ class TopCommand final : public Command {
  private:
   recorder::RecordOptions record_;
   GroupingOption grouping_;
+  bool runtime_frames_ = false;
   std::optional<std::string> pids_, tids_, cpus_, frequency_;
   double interval_ = 1;
   std::optional<double> duration_;

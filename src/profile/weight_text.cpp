@@ -45,6 +45,10 @@ std::string unit_name(const Event& event) {
   return event.name.empty() ? "events" : event.name;
 }
 
+std::string event_title(const Event& event) {
+  return event.kind == EventKind::WallTime ? "wall-clock time" : event.name;
+}
+
 std::string total_text(const Total& total) {
   if (total.unit == Unit::Nanoseconds) return duration_text(static_cast<double>(total.value));
   return total.unit == Unit::Bytes ? size_text(total.value) : grouped_digits(total.value);

@@ -133,7 +133,9 @@ std::optional<TextTable> list_assembly(const Listing& listing) {
     const bool has_file =
         frame.kind == FrameKind::User && frame.address != 0 &&
         listing.profile.strings[listing.profile.modules[frame.module].path].starts_with('/');
-    if (!has_file) {
+    if (is_script(frame.kind) || frame.kind == FrameKind::Jit) {
+      listing.files.note("a runtime's machine code is not recorded\nfor its source, leave out --asm");
+    } else if (!has_file) {
       listing.files.note("the profile names no binary for this code, so it has no instructions to show");
     } else if (const elf::ElfFile* binary = listing.files.binary(frame.module)) {
       ModuleLister(listing, frame.module, *binary, table).list({first, end});

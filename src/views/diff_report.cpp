@@ -34,7 +34,8 @@ std::string noise_mark(const Change& change) {
 }
 
 std::string describe_side(const char* side, std::string_view name, const Selection& selection) {
-  return formatted("{} {}, {}; {}", side, printable(name),
+  const size_t runs = selection.profile.info.later_runs_ns.size() + 1;
+  return formatted("{} {}, {}{}; {}", side, printable(name), runs > 1 ? formatted("{} runs, ", runs) : "",
                    event_weight_text(selection.profile.events[selection.event], selection.kept.weight),
                    quality_line(measure_quality(selection.profile, selection.event)));
 }
@@ -43,17 +44,40 @@ std::string describe_side(const char* side, std::string_view name, const Selecti
 
 std::string describe_change(const Comparison& comparison, const Change& change) {
   const double base = comparison.total().before;
-  return formatted("{} ({}{}; {} the sampling noise of {})", growth_cell(comparison, change),
+  return formatted("{} ({}{}; {} the noise of {})", growth_cell(comparison, change),
                    percent_cell(change.growth(), base), base == 0 ? "" : " of the earlier total",
                    change.within_noise() ? "within" : "beyond", amount_cell(comparison, change.noise));
 }
 
 std::vector<std::string> describe_comparison(const Comparison& comparison, std::string_view before_name,
                                              std::string_view after_name) {
+  const std::string scaling =
+      comparison.runs_before() == comparison.runs_after()
+          ? ""
+          : formatted(", with the later weights scaled by {}/{} for the number of runs",
+                      comparison.runs_before(), comparison.runs_after());
   return {describe_side("before:", before_name, comparison.before()),
           describe_side("after: ", after_name, comparison.after()),
           comparison.normalized() ? "change: in shares of each profile's total"
-                                  : "change: " + describe_change(comparison, comparison.total())};
+                                  : "change: " + describe_change(comparison, comparison.total()) + scaling};
+}
+
+std::string describe_verdict(const Comparison& comparison, const Verdict& verdict) {
+  if (!verdict.regressions.empty()) {
+    std::string text = formatted("regression above {:g}%", verdict.percent);
+    for (const Regression& found : verdict.regressions)
+      text += formatted("\n{}: {}", printable(found.name), describe_change(comparison, found.change));
+    return text;
+  }
+  const double base = comparison.total().before;
+  const auto size = [&](double growth) {
+    return base == 0 ? amount_cell(comparison, growth)
+                     : formatted("{:.1f}% of the earlier total", growth / base * 100);
+  };
+  return formatted(
+      "no regression above {:g}%\nthe smallest that could have been seen: {}{} in the hottest function",
+      verdict.percent, verdict.least_in_total ? size(*verdict.least_in_total) + " overall, or " : "",
+      size(verdict.least_in_function));
 }
 
 void write_diff_table(const Comparison& comparison, std::span<const DiffRow> rows, const Screen& screen,
@@ -76,7 +100,7 @@ void write_diff_table(const Comparison& comparison, std::span<const DiffRow> row
                                                 : Style::Blue});
   }
   table.write(screen, out);
-  if (marked) out.write("~ marks a change within sampling noise\n");
+  if (marked) out.write("~ marks a change within the noise\n");
 }
 
 }  // namespace scorch

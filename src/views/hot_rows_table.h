@@ -15,6 +15,6 @@ TextTable hot_rows_table(const Profile& profile, const Event& event, uint64_t wh
 TextTable hottest_table(const Profile& profile, EventId event, uint64_t whole, Grouping by, size_t limit);
 
 // Also says if the function is inlined, since its host then seems to have no time of its own.
-std::string module_cell(const Profile& profile, const HotRow& row);
+std::string module_cell(const HotRow& row);
 
 }  // namespace scorch

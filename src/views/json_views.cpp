@@ -2,6 +2,7 @@
 #include "scorch/base/json_writer.h"
 #include "scorch/profile/weight_text.h"
 #include "scorch/views/diff_report.h"
+#include "text_table.h"
 
 namespace scorch {
 namespace {
@@ -38,7 +39,7 @@ class ReportJson {
         event_(profile_.events[selection.event]),
         json_(out) {}
 
-  void write(const ReportContent& content, bool with_tree) {
+  void write(const ReportContent& content, const ReportOptions& options) {
     json_.object([&] {
       json_.field("command", profile_.info.command);
       size_t index = 0;
@@ -59,7 +60,8 @@ class ReportJson {
         write_rows("callers", content.neighbours->callers);
         write_rows("callees", content.neighbours->callees);
       }
-      if (with_tree) json_.array("tree", content.tree, [&](const CallNode& node) { write_node(node); });
+      if (content.waits) write_waits(*content.waits, options);
+      if (options.tree) json_.array("tree", content.tree, [&](const CallNode& node) { write_node(node); });
     });
   }
 
@@ -94,7 +96,46 @@ class ReportJson {
       if (row.inlined) json_.field("inlined", true);
       if (row.pid >= 0) json_.field("pid", row.pid);
       if (row.tid >= 0) json_.field("tid", row.tid);
+      if (row.parent_pid >= 0) json_.field("parent_pid", row.parent_pid);
+      if (row.elapsed_ns > 0) json_.field("elapsed", row.elapsed_ns);
     });
+  }
+
+  void write_waits(const Waits& waits, const ReportOptions& options) {
+    uint64_t whole = 0;
+    for (const WaitRow& row : waits.of_all) whole += row.total;
+    std::span<const WaitRow> rows(waits.of_all.data(), std::min(waits.of_all.size(), options.limit));
+    while (!rows.empty() && share_of(rows.back().total, whole) < options.min_share)
+      rows = rows.first(rows.size() - 1);
+    json_.array("waits", rows, [&](const WaitRow& row) { json_.object([&] { write_wait_fields(row); }); });
+    json_.field("idle_threads", waits.idle_threads);
+    json_.array("longest_waits", waits.longest, [&](const SingleWait& wait) {
+      json_.object([&] {
+        json_.field("time", wait.time_ns);
+        json_.field("duration", wait.duration_ns);
+        json_.field("kind", describe(wait.kind));
+        json_.field("function", wait.function);
+        json_.field("tid", profile_.threads[wait.thread].tid);
+        if (!wait.waker.empty()) json_.field("waker", wait.waker);
+      });
+    });
+  }
+
+  void write_wait_fields(const WaitRow& row) {
+    json_.field("kind", describe(row.kind));
+    json_.field("function", row.function);
+    json_.field("total", row.total);
+    json_.field("count", row.count);
+    json_.field("longest", row.longest);
+    json_.array("wakers", row.wakers, [&](const Waker& waker) {
+      json_.object([&] {
+        json_.field("function", waker.function);
+        json_.field("total", waker.total);
+      });
+    });
+    json_.field("idle", row.idle);
+    write_text_if_any("file", row.file);
+    if (row.line != 0) json_.field("line", row.line);
   }
 
   // Flat, since parsers refuse JSON nested as deep as stacks can be.
@@ -125,24 +166,37 @@ void write_change(JsonWriter& json, const char* key, const Change& change) {
 void write_side(JsonWriter& json, const char* key, const Selection& side) {
   json.object(key, [&] {
     write_event_fields(json, side.profile.events[side.event], side.kept);
+    json.field("runs", side.profile.info.later_runs_ns.size() + 1);
     write_quality(json, measure_quality(side.profile, side.event));
+  });
+}
+
+void write_verdict(JsonWriter& json, const Verdict& verdict) {
+  json.object("gate", [&] {
+    json.field("percent", verdict.percent);
+    json.field("passed", verdict.regressions.empty());
+    json.array("regressions", verdict.regressions, [](const Regression& found) { return found.name; });
+    json.field("least_in_total", verdict.least_in_total);
+    json.field("least_in_function", verdict.least_in_function);
   });
 }
 
 }  // namespace
 
 void write_report_json(const Selection& selection, const ReportOptions& options, Output& out) {
-  ReportJson(selection, out).write(gather_report(selection, options, /*always_rows=*/true), options.tree);
+  ReportJson(selection, out).write(gather_report(selection, options, /*always_rows=*/true), options);
   out.put('\n');
 }
 
-void write_diff_json(const Comparison& comparison, std::span<const DiffRow> rows, Output& out) {
+void write_diff_json(const Comparison& comparison, std::span<const DiffRow> rows,
+                     const std::optional<Verdict>& verdict, Output& out) {
   JsonWriter json(out);
   json.object([&] {
     write_side(json, "before", comparison.before());
     write_side(json, "after", comparison.after());
     json.field("normalized", comparison.normalized());
     write_change(json, "total", comparison.total());
+    if (verdict) write_verdict(json, *verdict);
     json.array("rows", rows, [&](const DiffRow& row) {
       json.object([&] {
         json.field("name", row.name);

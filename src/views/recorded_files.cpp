@@ -88,14 +88,27 @@ const elf::ElfFile* RecordedFiles::binary(ModuleId module) {
 // Under a source folder, the longest tail of the path wins: /build/x/src/a.c, x/src/a.c, src/a.c, a.c.
 std::vector<std::string> RecordedFiles::source_candidates(const std::string& file) const {
   std::vector<std::string> candidates;
+  // A class file knows its source only by package and name, so that is also looked for where build tools keep
+  // it.
+  const bool is_jvm_source = !file.starts_with('/') &&
+                             (file.ends_with(".java") || file.ends_with(".kt") || file.ends_with(".scala"));
+  const auto add_jvm_layouts = [&](std::string_view folder) {
+    for (const char* layout : {"src/main/java", "src/main/kotlin", "src/main/scala", "src/test/java", "src"})
+      candidates.push_back(formatted("{}/{}/{}", folder, layout, file));
+  };
   for (const std::string& folder : options_.source_folders) {
     candidates.push_back(formatted("{}/{}", folder, file));
+    if (is_jvm_source) add_jvm_layouts(folder);
     for (size_t slash = file.find('/', 1); slash != std::string::npos; slash = file.find('/', slash + 1)) {
       candidates.push_back(folder + file.substr(slash));
     }
   }
   for (const std::string& root : options_.search.roots)
     candidates.push_back(root.empty() ? file : formatted("{}/{}", root, file));
+  if (is_jvm_source) {
+    add_jvm_layouts(".");
+    candidates.emplace_back(base_name(file));
+  }
   return candidates;
 }
 

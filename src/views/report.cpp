@@ -7,6 +7,7 @@
 #include "report_content.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/weight_text.h"
+#include "wait_tables.h"
 
 namespace scorch {
 namespace {
@@ -14,6 +15,14 @@ namespace {
 void write_run(const Profile& profile, const Quality& quality, Output& out) {
   if (!profile.totals.empty()) out.print("totals:   {}\n", totals_line(profile.totals));
   out.print("quality:  {}\n", quality_line(quality));
+}
+
+std::string time_on_cpu_text(const Selection& selection) {
+  const Profile& profile = selection.profile;
+  uint64_t on_cpu = 0;
+  for (const Sample& sample : profile.samples)
+    if (sample.event == selection.event && !is_wait(profile, sample)) on_cpu += sample.weight;
+  return formatted(", of which {} on a CPU", weight_text(profile.events[selection.event], on_cpu));
 }
 
 void write_header(const Selection& selection, const Quality& quality, const Screen& screen, Output& out) {
@@ -28,6 +37,7 @@ void write_header(const Selection& selection, const Quality& quality, const Scre
     weight += formatted(" (the filters keep {} of {})", share_text(share_of(selection.kept.weight, all)),
                         weight_text(event, all));
   }
+  if (event.kind == EventKind::WallTime) weight += time_on_cpu_text(selection);
   out.print("event:    {}\n", weight);
   write_run(profile, quality, out);
   out.put('\n');
@@ -65,7 +75,7 @@ TextTable neighbours_table(const Selection& selection, const Neighbours& neighbo
     const double of_function = share_of(weight, neighbours.function.total);
     table.add({.cells = {share_text(share_of(weight, selection.kept.weight)),
                          weight_cell(profile.events[selection.event], weight), share_text(of_function),
-                         module_cell(profile, row)},
+                         module_cell(row)},
                .name = row.name,
                .style = heat(of_function)});
   };
@@ -80,10 +90,18 @@ TextTable neighbours_table(const Selection& selection, const Neighbours& neighbo
   return table;
 }
 
+// Null for an event that a summary leaves out.
+const char* heap_title(EventKind kind) {
+  if (kind == EventKind::AllocatedBytes) return "allocated";
+  if (kind == EventKind::PeakBytes) return "live at the peak";
+  return kind == EventKind::LiveBytes ? "never freed" : nullptr;
+}
+
 }  // namespace
 
 std::string event_weight_text(const Event& event, uint64_t weight) {
-  return weight_text(event, weight) + (event.name == unit_name(event) ? "" : " of " + printable(event.name));
+  return weight_text(event, weight) +
+         (event.name == unit_name(event) ? "" : " of " + printable(event_title(event)));
 }
 
 void write_report(const Selection& selection, const ReportOptions& options, const Screen& screen,
@@ -93,6 +111,8 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
   write_header(selection, content.quality, screen, out);
   if (selection.kept.weight == 0) {
     out.write("The profile has no samples.\n");
+  } else if (content.waits) {
+    write_waits(profile, *content.waits, options.limit, options.min_share, screen, out);
   } else if (content.neighbours) {
     neighbours_table(selection, *content.neighbours).write(screen, out);
   } else if (options.tree) {
@@ -106,6 +126,8 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
   } else if (options.tree && options.min_share > 0 && selection.kept.weight > 0) {
     out.print("(paths under {:g}% are not shown: see --min-percent)\n", options.min_share * 100);
   }
+  if (!options.waits && profile.events[selection.event].kind == EventKind::WallTime)
+    out.write("(--waits shows where threads waited, and for what)\n");
   const std::vector<ModuleProblem> problems = main_problems(content.problems);
   write_problems(profile, problems, screen, out);
   if (const size_t more = content.problems.size() - problems.size(); more > 0)
@@ -115,14 +137,28 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
 }
 
 void write_summary(const Profile& profile, const Screen& screen, Output& out) {
-  constexpr size_t kRows = 5;
+  constexpr size_t kRows = 5, kRowsAboveWaits = 3;
   const auto sums = sum_events(profile);
   const EventId event = first_event_with_samples(sums);
   write_run(profile, measure_quality(profile, event), out);
+  for (size_t index = 0; index < sums.size(); ++index) {
+    const auto id = static_cast<EventId>(index);
+    const Event& other = profile.events[id];
+    if (id == event && sums[id].samples > 0) {
+      if (sums.size() > 1 || other.kind != EventKind::CpuTime)
+        out.print("event:    {}\n", printable(event_title(other)));
+      hottest_table(profile, id, sums[id].weight, Grouping::Function,
+                    has_waits(other) ? kRowsAboveWaits : kRows)
+          .write(screen, out);
+    } else if (const char* title = heap_title(other.kind); title != nullptr && sums[id].weight > 0) {
+      out.print("\n{}\n", screen.paint(formatted("{} {} (--event {})", weight_text(other, sums[id].weight),
+                                                 title, printable(other.name)),
+                                       Style::Bold));
+      hottest_table(profile, id, sums[id].weight, Grouping::Function, kRows).write(screen, out);
+    }
+    if (has_waits(other)) write_waits_briefly(profile, find_waits(profile, id), screen, out);
+  }
   if (sums.empty() || sums[event].samples == 0) return;
-  if (sums.size() > 1 || profile.events[event].unit != Unit::Nanoseconds)
-    out.print("event:    {}\n", printable(profile.events[event].name));
-  hottest_table(profile, event, sums[event].weight, Grouping::Function, kRows).write(screen, out);
 
   constexpr double kLeastHarm = 0.05;
   std::vector<ModuleProblem> problems = find_problems(profile, event);

@@ -49,7 +49,8 @@ ReportContent gather_report(const Selection& selection, const ReportOptions& opt
   const uint64_t whole = selection.kept.weight;
   ReportContent content;
   const auto gather_view = [&] {
-    const bool is_table = !options.tree && !options.neighbours;
+    const bool is_table = !options.tree && !options.neighbours && !options.waits;
+    if (options.waits) content.waits = find_waits(profile, selection.event);
     if (is_table || always_rows) content.rows = hot_rows(profile, selection.event, options.by);
     if (is_table) content.left_out = trim_rows(content.rows, &HotRow::self, whole, options);
     if (options.neighbours) {

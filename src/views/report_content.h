@@ -2,6 +2,7 @@
 
 #include "scorch/analysis/call_tree.h"
 #include "scorch/analysis/problems.h"
+#include "scorch/analysis/waits.h"
 #include "scorch/profile/quality.h"
 #include "scorch/views/report.h"
 
@@ -13,6 +14,7 @@ struct ReportContent {
   std::vector<ModuleProblem> problems;
   std::vector<HotRow> rows;
   std::optional<Neighbours> neighbours;
+  std::optional<Waits> waits;
   CallTree tree;        // without its root; in preorder, but with the heaviest sibling first
   size_t left_out = 0;  // rows, by the limit or the least share
 };

@@ -80,7 +80,14 @@ std::string fit_text(std::string_view text, size_t width) {
 std::string fit_name(std::string_view name, size_t width) {
   std::string text = printable(name);
   const auto fits = [&] { return text.size() <= width || display_width(text) <= width; };
-  if (!fits()) text = with_plain_impl(text);
+  if (fits()) return text;
+  // The file tells namesakes apart, so it stays while the name has half of the room.
+  if (const std::string_view bare = without_place(text); bare.size() < text.size()) {
+    const std::string place = text.substr(bare.size());
+    const size_t place_width = display_width(place);
+    return place_width <= width / 2 ? fit_name(bare, width - place_width) + place : fit_name(bare, width);
+  }
+  text = with_plain_impl(text);
   for (size_t depth = 3; depth > 0 && !fits(); --depth) text = replace_template_arguments(text, depth, "<>");
   if (fits()) return text;
   const std::string_view head = without_parameters(text);
@@ -88,7 +95,11 @@ std::string fit_name(std::string_view name, size_t width) {
   if (fits()) return text;
   if (width <= kElision.size()) return std::string(last_cells(text, width));
   std::string_view tail = last_cells(text, width - kElision.size());
-  if (const size_t scope = tail.find("::"); scope != tail.npos) tail.remove_prefix(scope);
+  if (const size_t scope = tail.find("::"); scope != tail.npos)
+    tail.remove_prefix(scope);
+  else if (const size_t dot = tail.substr(0, tail.find('(')).find('.');
+           dot != tail.npos && dot + 1 < tail.size())
+    tail.remove_prefix(dot + 1);
   return std::string(kElision).append(tail);
 }
 

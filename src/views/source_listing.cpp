@@ -76,14 +76,24 @@ void add_file(const Listing& listing, std::span<const SiteCost> sites, TextTable
   }
 }
 
+std::string_view remedy_for_lines(const Profile& profile, const Frame& frame) {
+  if (frame.kind == FrameKind::Java) return "compile it without -g:none, and record again";
+  if (frame.kind == FrameKind::Kernel)
+    return "scorch reads no lines for the kernel; report --callers shows its calls";
+  if (frame.kind != FrameKind::User) return "its runtime gave none; report --callers shows its calls";
+  if (profile.modules[frame.module].build_id == StringId::Empty && profile.info.arch == Arch::Other)
+    return "this kind of input seldom has any; record with scorch, or give it the perf.data";
+  return "use --asm; or build with -g, or install the debug symbols, and record again";
+}
+
 }  // namespace
 
 std::optional<TextTable> list_source(const Listing& listing) {
   const auto& sites = listing.costs.lines;
   if (std::all_of(sites.begin(), sites.end(), [](const SiteCost& site) { return site.frame.line == 0; })) {
     listing.files.note(
-        "the profile has no source lines for this function\nuse --asm; or build with -g, or install the "
-        "debug symbols, and record again");
+        formatted("the profile has no source lines for this function\n{}",
+                  remedy_for_lines(listing.profile, sites.empty() ? Frame{} : sites[0].frame)));
     return std::nullopt;
   }
   TextTable table = Listing::table("line", "source");

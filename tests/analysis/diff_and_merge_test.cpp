@@ -34,7 +34,8 @@ TEST(Comparison, ARegressionMustClearNoiseAndThreshold) {
   EXPECT_TRUE(regresses(1000, 1300));
   EXPECT_TRUE(regresses(1'000'000, 1'110'000));
   EXPECT_FALSE(regresses(1'000'000, 1'090'000));
-  EXPECT_FALSE(regresses(10, 13));
+  EXPECT_TRUE(regresses(1000, 1150));
+  EXPECT_FALSE(regresses(10, 12));
   EXPECT_FALSE(regresses(1300, 1000));
 }
 
@@ -47,7 +48,7 @@ TEST(Comparison, AShortRunsLengthIsKnownBetterThanItsParts) {
   const Comparison slower = compare(run(100), run(130));
   EXPECT_TRUE(slower.regresses(slower.total(), 10));
   EXPECT_TRUE(slower.rows()[0].self.within_noise());
-  EXPECT_TRUE(compare(run(100), run(111)).total().within_noise());
+  EXPECT_TRUE(compare(run(100), run(106)).total().within_noise());
 }
 
 TEST(Comparison, TheTreeHasVanishedAndNewPathsUnderARenamedProgram) {
@@ -89,14 +90,15 @@ TEST(Comparison, RefusesUnlikeEventsAndEmptyProfiles) {
 TEST(Merge, SumsTotalsAndFractionsExactly) {
   Profile whole = make_profile({{"f", 2}}), tenths = make_profile({{"f", 15}});
   tenths.events.front().decimals = 1;
-  whole.totals = {{"user-time", 5}, {"peak-rss", 70}, {"cycles", 1}};
-  tenths.totals = {{"peak-rss", 30}, {"user-time", 6}};
+  whole.totals = {{"user-time", 5}, {"peak-rss", 70, Unit::Bytes, Combine::Max}, {"cycles", 1}};
+  tenths.totals = {{"peak-rss", 30, Unit::Bytes, Combine::Max}, {"user-time", 6}};
   ProfileMerger merger;
   for (const Profile* profile : {&whole, &tenths, &whole}) merger.add(*profile);
   const Profile merged = std::move(merger).finish();
   EXPECT_EQ(merged.events.front().decimals, 1);
   EXPECT_EQ(folded(merged), (Folded{{"f", 55}}));
-  EXPECT_EQ(merged.totals, (std::vector<Total>{{"user-time", 16}, {"peak-rss", 70}}));
+  EXPECT_EQ(merged.totals,
+            (std::vector<Total>{{"user-time", 16}, {"peak-rss", 70, Unit::Bytes, Combine::Max}}));
 }
 
 TEST(Merge, LeavesOutNamesThatWereFilteredAway) {

@@ -104,5 +104,20 @@ TEST(Problems, BlameTheModuleWhereStacksEndOrNamesAreMissing) {
   EXPECT_EQ(problems[0].unnamed_leaves, 0.75);
 }
 
+TEST(Problems, ARuntimesUsersGetNoCompilerFlags) {
+  const auto remedy = [](const char* module, FrameKind kind, StackEnd end) {
+    Profile profile = make_profile({{"f"}});
+    profile.modules.back().path = profile.strings.add(module);
+    profile.frames.back().kind = kind;
+    profile.samples.back().end = end;
+    return find_problems(profile, {}).at(0).remedy;
+  };
+  for (const StackEnd end : {StackEnd::NoMapping, StackEnd::NoUnwindInfo, StackEnd::SnapshotExhausted}) {
+    EXPECT_THAT(remedy("/tmp/perf-1.map", FrameKind::Jit, end), testing::Not(HasSubstr(" -f")));
+    EXPECT_THAT(remedy("/usr/bin/python3.11", FrameKind::User, end), testing::Not(HasSubstr(" -f")));
+  }
+  EXPECT_THAT(remedy("/bin/nodelist", FrameKind::User, StackEnd::NoUnwindInfo), HasSubstr(" -f"));
+}
+
 }  // namespace
 }  // namespace scorch::test

@@ -6,6 +6,7 @@
 
 #include "scorch/analysis/call_tree.h"
 #include "scorch/analysis/filter.h"
+#include "scorch/base/format.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/builder.h"
 

@@ -23,9 +23,9 @@ TEST(FlameGraph, IsValidXmlWithOneScriptWhateverTheNames) {
 TEST(FlameGraph, StatesUnitsTotalsAndQualityWithoutItsScript) {
   const std::string svg = svg_of(shop_profile());
   for (const char* part :
-       {">./shop --orders 100</text>", "100.0 ms of cpu-clock; 90 samples, 95.6% complete", "peak-rss 2.5 MB",
-        "<title>checkout(Cart&amp;) (50.0 ms, 50 samples, 50.00%)</title>", ">add_tax(int)</text>",
-        ">kernel</text>"}) {
+       {">./shop --orders 100</text>", "100.0 ms of wall-clock time; 90 samples, 95.6% complete",
+        "peak-rss 2.5 MB", "<title>checkout(Cart&amp;) (50.0 ms, 50 samples, 50.00%)</title>",
+        ">add_tax(int)</text>", ">kernel</text>"}) {
     EXPECT_THAT(svg, HasSubstr(part));
   }
   EXPECT_EQ(svg, svg_of(shop_profile()));

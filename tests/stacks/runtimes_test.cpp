@@ -55,7 +55,7 @@ TEST_F(JitTest, NodeIsNamedByPerfMapAndByJitdump) {
   for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
     const Stacks stacks = record_and_clean_up(
         "node " + flag + " --interpreted-frames-native-stack --no-turbo-inlining chain.js");
-    expect_leaf_under(stacks, "leaf ", "...;node::Start(int, char**);...outer ...chain.js...;...");
+    expect_leaf_under(stacks, "leaf (chain.js)", "...;node::Start(int, char**);...;outer (chain.js);...");
   }
 }
 

@@ -157,5 +157,91 @@ TEST_F(ViewsOfText, HostileNamesStayText) {
   }
 }
 
+TEST_F(ViewsOfText, TheGateAlwaysGivesItsVerdict) {
+  const Result pass = box.run("scorch diff a.folded a.folded --fail-above 5 --json");
+  EXPECT_EQ(pass.status, 0);
+  EXPECT_EQ(
+      pass.err,
+      "scorch: no regression above 5%\n  the smallest that could have been seen: 9.1% of the earlier total "
+      "overall, or 12.5% of the earlier total in the hottest function\n");
+  EXPECT_THAT(pass.out, HasSubstr(R"("passed":true,"regressions":[],)"));
+}
+
+TEST_F(ViewsOfText, AMovedOrEditedScriptIsNoRegression) {
+  box.write("old.folded", "node;JS:~run /a/shop.js:1:1;JS:*total /a/shop.js:3:15_[j] 900\n");
+  box.write("new.folded", "node;JS:^run /b/shop.js:2:1;JS:*total /b/shop.js:4:15_[j] 900\n");
+  EXPECT_THAT(output("scorch diff old.folded new.folded --fail-above 1"),
+              HasSubstr("900    900       0  0%           0  total (shop.js)\n"));
+  EXPECT_THAT(output("scorch report -i old.folded --callers total"), HasSubstr("run (shop.js)"));
+}
+
+TEST_F(ViewsOfText, AHybridCpusEventsAreOne) {
+  box.write("hybrid.txt",
+            "a 1 1.000000: 10 cpu_atom/cycles/P:\n\t1 f (/a)\n\na 1 1.100000: 500 cpu_core/cycles/P:\n\t2 g "
+            "(/a)\n");
+  for (const std::string choice : {"", "-e cycles"})
+    EXPECT_EQ(output("scorch export -i hybrid.txt --format folded " + choice), "a;f 10\na;g 500\n");
+  EXPECT_EQ(box.run("scorch report -i hybrid.txt").err, "");
+  EXPECT_EQ(output("scorch merge hybrid.txt -o m && scorch export -i m -f folded -e cpu_atom/cycles/P"),
+            "a;f 10\n");
+}
+
+TEST_F(ViewsOfText, WaitsAreClippedAndNotCalledCpuTime) {
+  box.write("waits.txt",
+            "a 1 1.000000: 2000000000 cpu-clock:\n\t0 [waiting] ([unknown])\n\t1 nap (/a)\n\n"
+            "a 1 3.000000: 500000000 cpu-clock:\n\t2 work (/a)\n");
+  EXPECT_THAT(output("scorch report -i waits.txt"),
+              HasSubstr("2.50 s of wall-clock time, of which 500.0 ms on a CPU"));
+  for (const std::string range : {"0,0.5", "0.5,1"})
+    EXPECT_EQ(output("scorch export -i waits.txt -f folded --time " + range), "a;nap;[waiting] 500000000\n");
+  EXPECT_EQ(output("scorch export -i waits.txt -f folded --time 1.75,"),
+            "a;nap;[waiting] 250000000\na;work 500000000\n");
+}
+
+TEST_F(ViewsOfText, ItsOwnPprofExportReadsBack) {
+  const std::string folded = output("scorch export -i two.txt -f folded");
+  EXPECT_EQ(output("scorch export -i two.txt -f pprof | scorch export -i - -f folded"), folded);
+}
+
+TEST_F(ViewsOfText, WaitsAreListedByPlace) {
+  box.write("waits.txt",
+            "a 1 1.000000: 900000000 cpu-clock:\n\t0 [waiting] ([unknown])\n\t1 __lll_lock_wait "
+            "(/lib/libc.so.6)\n\t2 take (/a)\n\t3 main (/a)\n\n"
+            "a 1 1.900000: 100000000 cpu-clock:\n\t4 work (/a)\n\n"
+            "b 2 1.000000: 1000000000 cpu-clock:\n\t0 [waiting] ([unknown])\n\t5 epoll_wait "
+            "(/lib/libc.so.6)\n\t6 listen (/a)\n");
+  const std::string text = output("scorch report -i waits.txt --waits");
+  EXPECT_THAT(text, HasSubstr(" 100%  900.0 ms      1  900.0 ms  lock  take\n     100% from main\n"));
+  EXPECT_THAT(text, HasSubstr("0.000 s  900.0 ms  lock    1  a       take\n"));
+  EXPECT_THAT(text, testing::ContainsRegex("1 thread only sat idle, for 1.00 s in all:\n.*poll  listen"));
+  EXPECT_THAT(
+      output("scorch report -i waits.txt --waits --json"),
+      HasSubstr(
+          R"({"kind":"lock","function":"take","total":900000000,"count":1,"longest":900000000,"wakers":[],"idle":0}])"));
+  expect_refusal("scorch report -i two.txt --waits", 1, "scorch record --off-cpu");
+}
+
+TEST_F(ViewsOfText, AHeapIsReadInBytesAndExportedWhole) {
+  const auto heap = [](int allocated, int live) {
+    return "a 1 1.000000: " + std::to_string(allocated) + " alloc-bytes:\n\t1 churn (/a)\n\n" +
+           "a 1 1.000000: 9 alloc-count:\n\t1 churn (/a)\n\na 1 1.000000: " + std::to_string(live) +
+           " live-bytes:\n\t2 leak (/a)\n\n";
+  };
+  std::string before, after;
+  for (int sample = 0; sample < 400; ++sample)
+    before += heap(50'000, 10'000), after += heap(50'000, 10'000) + heap(1, 10'000);
+  box.write("before.txt", before);
+  box.write("after.txt", after);
+  EXPECT_THAT(output("scorch report -i before.txt -e live-bytes"),
+              testing::ContainsRegex("100% +[34]\\.. MB .* leak"));
+  output("scorch diff before.txt after.txt -e alloc-bytes --fail-above 10");
+  expect_refusal("scorch diff before.txt after.txt -e live-bytes --fail-above 10", 3, " MB (+100.0%");
+  output("scorch export -i before.txt -e live-bytes -f pprof -o heap.pb.gz");
+  EXPECT_EQ(output("scorch export -i heap.pb.gz -f folded"), "a;leak 4000000\n");
+  EXPECT_EQ(output("scorch export -i heap.pb.gz -f folded -e alloc-count"), "a;churn 3600\n");
+  EXPECT_EQ(output("zcat heap.pb.gz | grep -aoE '(alloc|inuse)_(space|objects)' | xargs"),
+            "alloc_space alloc_objects inuse_space\n");
+}
+
 }  // namespace
 }  // namespace scorch::test

@@ -10,7 +10,7 @@ namespace scorch {
 struct Change {
   double before = 0;
   double after = 0;
-  double noise = 0;  // how far apart sampling alone could put the two
+  double noise = 0;  // how far apart chance alone could put the two
 
   double growth() const { return after - before; }
   bool within_noise() const { return growth() <= noise && -growth() <= noise; }

@@ -19,13 +19,16 @@ struct HotRow {
   uint64_t self = 0;
   uint64_t total = 0;  // a sample counts once, however often the row is on its stack
 
-  // Where the row is, as far as the grouping says. A function that is in several modules gives the heaviest.
+  // Where the row is, as far as the grouping says.
   StringId function{};
   StringId file{};
   ModuleId module{};
+  std::string module_name = {};
   bool inlined = false;
   int32_t pid = -1;
   int32_t tid = -1;
+  int32_t parent_pid = -1;  // of a process
+  uint64_t elapsed_ns = 0;  // of a process whose start and end are both known
 };
 
 // Hottest self first. The rows' `self` adds up to the event's weight. Files and modules go by their base

@@ -17,6 +17,7 @@ class ProfileMerger {
 
   ProfileBuilder merged_;
   bool is_first_ = true;
+  uint64_t end_clock_ns_ = 0;  // of the last profile added
 };
 
 }  // namespace scorch

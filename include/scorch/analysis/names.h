@@ -8,6 +8,9 @@
 
 namespace scorch {
 
+// "helper" for "helper (a.c)", and "Ledger.total" for "Ledger.total (shop.py)". Other names come back whole.
+std::string_view without_place(std::string_view name);
+
 // "ns::f<int>" for "ns::f<int>(char) const". Names with no parameter list come back whole.
 std::string_view without_parameters(std::string_view name);
 
@@ -21,8 +24,8 @@ std::string with_plain_impl(std::string_view name);
 // "cycles" for "cycles:u" and "cpu_core/cycles/".
 std::string_view bare_event_name(std::string_view name);
 
-// The sampled function that a user means, who may leave out parameters, then template arguments, then
-// scopes. Throws Error, with candidates or suggestions, unless there is exactly one.
+// The sampled function that a user means, who may leave out its file, then parameters, then template
+// arguments, then scopes. Throws Error, with candidates or suggestions, unless there is exactly one.
 StringId find_function(const Profile& profile, std::string_view name);
 
 // Functions whose names resemble a mistyped one, best first.

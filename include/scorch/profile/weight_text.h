@@ -18,6 +18,10 @@ double weight_value(const Event& event, uint64_t weight);
 // What weight_number counts: "nanoseconds", "bytes", "samples", or the event's name.
 std::string unit_name(const Event& event);
 
+// What to call the event in a heading: its name, unless that would mislead, as "cpu-clock" does with waits in
+// it.
+std::string event_title(const Event& event);
+
 // The value alone: "1.20 s", "4.5 MB", "1,234".
 std::string total_text(const Total& total);
 

@@ -12,7 +12,8 @@ namespace scorch {
 struct ReportOptions {
   Grouping by = Grouping::Function;
   bool tree = false;
-  bool inverted = false;               // the tree starts at the leaves
+  bool inverted = false;  // the tree starts at the leaves
+  bool waits = false;
   std::optional<StringId> neighbours;  // the function whose callers and callees to show
   size_t limit = SIZE_MAX;             // rows
   double min_share = 0;                // of `self` in a table, and of `total` in a tree or among neighbours
@@ -27,7 +28,7 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
 void write_report_json(const Selection& selection, const ReportOptions& options, Output& out);
 
 // What `record` prints at its end: the totals, the quality line and the hottest functions of the first event
-// that has samples, and the remedy for any module that spoils much of it.
+// that has samples, the main waits or allocations, and the remedy for any module that spoils much of it.
 void write_summary(const Profile& profile, const Screen& screen, Output& out);
 
 }  // namespace scorch
