@@ -24,7 +24,8 @@ class AddressRanges {
   static AddressRanges of_symbols(const elf::ElfFile& file,
                                   std::initializer_list<std::string_view> prefixes) {
     std::vector<Range> ranges;
-    for (const elf::NamedSymbol& symbol : elf::symbols_starting(file, "")) {
+    for (const elf::NamedSymbol& symbol :
+         elf::symbols_starting(file, prefixes.size() == 1 ? *prefixes.begin() : "")) {
       if (std::ranges::any_of(prefixes,
                               [&](std::string_view prefix) { return symbol.name.starts_with(prefix); }))
         ranges.push_back({elf::raw(symbol.address), elf::raw(symbol.address) + symbol.size});

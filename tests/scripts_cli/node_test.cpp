@@ -1,5 +1,5 @@
 #include "scorch/base/format.h"
-#include "scorch/profile/quality.h"
+
 #include "script_stacks.h"
 #include "support/runtimes.h"
 
@@ -92,8 +92,9 @@ TEST_P(Node, IsReadOnAttachingAndInWorkers) {
     SCOPED_TRACE(way.name);
     const ScriptStacks stacks = record(
         box,
-        formatted("{} job.js 60000 worker announce plain & await started\nscorch record {} -p $! -d 0.6",
-                  node, way.options),
+        formatted(
+            "{} job.js 60000 worker announce plain & await started\nscorch record {} -p $! --duration 0.6",
+            node, way.options),
         way.user);
     EXPECT_MOSTLY(stacks, "node::Start(...;plain (", "repeat (...;outer (...;total (...;leaf (job.js)");
     EXPECT_MOSTLY(stacks, "Worker::Run...;plain (", "repeat (...;outer (...;total (...;leaf (job.js)");

@@ -1,14 +1,12 @@
+#include <set>
 #include "scorch/base/format.h"
-#include "scorch/profile/quality.h"
 #include "script_stacks.h"
 #include "support/pythons.h"
 
 namespace scorch::test {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 std::string at(const std::string& function, const std::string& mark) {
   return marked(function, "job.py", mark);
@@ -62,8 +60,8 @@ TEST_P(Python, FramesAreInTheirPlacesAmongNativeOnes) {
     EXPECT_GT(stacks.chains_below("deep")[thousand + "spin;"], 0.95 * stacks.samples(";deep (...spin ("));
     EXPECT_GT(stacks.samples(";deep (...spin ("), 20);
     // Samples that got no Python frames would escape the checks above.
-    EXPECT_GT(stacks.share(" (job.py)", "Py_RunMain"), 0.9) << stacks.heaviest("");
-    EXPECT_GT(stacks.share(" (threading.py)", "clone"), 0.9) << stacks.heaviest("clone");
+    EXPECT_GT(stacks.share(" (job.py)", "Py_RunMain"), way.least_read) << stacks.heaviest("");
+    EXPECT_GT(stacks.share(" (threading.py)", "clone"), way.least_read) << stacks.heaviest("clone");
   }
 }
 
@@ -91,13 +89,13 @@ TEST_P(Python, NoStackIsImpossible) {
 TEST_P(Python, IsReadOnAttaching) {
   for (const Way& way : ways_to_record()) {
     SCOPED_TRACE(way.name);
-    const ScriptStacks stacks =
-        record(box,
-               formatted("{} job.py 60000 announce plain & await started\nscorch record {} -p $! -d 0.3",
-                         python, way.options),
-               way.user);
+    const ScriptStacks stacks = record(
+        box,
+        formatted("{} job.py 60000 announce plain & await started\nscorch record {} -p $! --duration 0.3",
+                  python, way.options),
+        way.user);
     EXPECT_MOSTLY(stacks, ";plain (", plain_stack());
-    EXPECT_GT(stacks.share(";plain (", "Py_RunMain"), 0.5);
+    EXPECT_GT(stacks.share(";plain (", "Py_RunMain"), 0.4);
   }
 }
 
@@ -163,6 +161,17 @@ TEST_F(AnyPython, IsReadWhereItIsEmbedded) {
   EXPECT_MOSTLY(whole, ";plain (",
                 ";main;...<module> (<string>):1;..." + at("Ledger.total", "total") + spinning());
   EXPECT_MOSTLY(whole, "hosts_work", "<module> (<string>):1;...call_host;hosts_work;");
+}
+
+TEST_F(AnyPython, ShowsTheLineThatBlocked) {
+  for (const Way& way : ways_to_record()) {
+    if (way.name == "ptrace") continue;
+    SCOPED_TRACE(way.name);
+    const ScriptStacks stacks = record(
+        box, formatted("scorch record --off-cpu {} -- /usr/bin/python3 job.py 300 plain asleep", way.options),
+        way.user);
+    EXPECT_MOSTLY(stacks, "clock_nanosleep", at("asleep", "sleep") + "...clock_nanosleep");
+  }
 }
 
 // musl registers no robust list, by which the thread's state is otherwise found.

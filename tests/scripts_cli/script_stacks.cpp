@@ -81,15 +81,17 @@ std::string ScriptStacks::heaviest(std::string_view pattern) const {
   std::string list;
   for (size_t i = 0; i < std::min<size_t>(found.size(), 5); ++i)
     list += formatted("{} {}\n", found[i].first,
-                      found[i].second.substr(std::max<size_t>(found[i].second.size(), 500) - 500));
+                      found[i].second.substr(std::max<size_t>(found[i].second.size(), 300) - 300));
   return list;
 }
 
 std::vector<Way> ways_to_record() {
   std::vector<Way> ways{{"ptrace", User::Current, "--sampler ptrace"}};
   if (!perf_refusal().empty()) return ways;
-  ways.push_back({"default", User::Current, ""});
-  if (is_root()) ways.push_back({"ordinary", User::Ordinary, ""});
+  static const bool has_bpf = Sandbox{}.run("scorch record --sampler bpf -- true").status == 0;
+  if (has_bpf) ways.push_back({"bpf", User::Current, "--sampler bpf"});
+  if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid").value()) <= 2)
+    ways.push_back({"perf", User::Ordinary, "--sampler perf", 0.5});
   return ways;
 }
 

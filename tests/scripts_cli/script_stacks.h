@@ -42,8 +42,10 @@ struct Way {
   std::string name;
   User user;
   std::string options;
+  // The least share of samples that have an interpreter's frames. Holding a thread fails on a crowded CPU.
+  double least_read = 0.9;
 };
-// With the best sampler, as an ordinary user if that differs, and with the ptrace sampler.
+// With each sampler that can run here; the perf sampler as an ordinary user.
 std::vector<Way> ways_to_record();
 
 // Runs the script, which must succeed, and reads scorch.data. It may use `await FILE`.

@@ -1,5 +1,6 @@
 #include "cpu_events.h"
 #include "drainer.h"
+#include "interpreter_relay.h"
 #include "proc.h"
 #include "request_relay.h"
 #include "scorch/base/clock.h"
@@ -22,6 +23,8 @@ class BpfSampler final : public Sampler {
   const SamplingSummary& summary() const override { return summary_; }
 
   void start(capture::RecordSink& sink, Urgency urgency, std::vector<RecordSource*> others) override {
+    if (options_.stack_requests != nullptr)
+      interpreters_.emplace(*options_.stack_requests, events_->program(), options_.off_cpu ? bpf::kLanes : 1);
     relay_.emplace(options_.stack_requests, events_->program(), sink);
     first_sink_ = &tracker_.emplace(options_, command_, *relay_);
     if (!options_.is_cpu_wide()) choose_targets();
@@ -58,6 +61,7 @@ class BpfSampler final : public Sampler {
   }
 
   uint64_t stop() override {
+    interpreters_.reset();
     set_paused(true);
     const uint64_t stopped_ns = now_ns();
     drainer_->drain_then([this](uint64_t) { events_->write_last_losses(*relay_); });
@@ -116,6 +120,7 @@ class BpfSampler final : public Sampler {
   const pid_t command_;
   std::optional<bpf::CpuEvents> events_;
   const SamplingSummary summary_;
+  std::optional<bpf::InterpreterRelay> interpreters_;
 
   // These change only while the drainer is held off, or on its thread.
   std::optional<bpf::RequestRelay> relay_;

@@ -40,15 +40,16 @@ class PythonRuntime final : public Runtime {
       if (!frame.word.is_script() && build_.machinery.contains(frame.word.pc() - bias_))
         frame.word = frame.word.as_machinery();
     }
-    if (stack.frames.empty()) return;
+    if (stack.frames.empty()) return mark_as_unread(frames);
+    has_read_ = true;
 
     script_.clear();
     for (const PythonFrame& frame : stack.frames)
       script_.push_back({ChainWord::script(id_of(*frame.code), frame.line, false), frame.call});
     drop_trampolines(frames);
     splice(
-        script_, [&](uint64_t pc) { return build_.eval_loop.contains(pc - bias_); },
-        is_complete(end) && stack.whole, frames);
+        script_, [this](ChainWord word) { return is_eval_loop(word); }, is_complete(end) && stack.whole,
+        frames);
     if (!stack.whole) cut_after_last_script_frame(frames, end);
     if (stack.whole && sample.task.tid != sample.task.pid) name_thread(sample, stack);
   }
@@ -83,6 +84,19 @@ class PythonRuntime final : public Runtime {
       if (code == nullptr || !code->module->is_jit()) frames[kept++] = frames[i];
     }
     frames.resize(kept);
+  }
+
+  // Beside samples that have their Python frames, bare calls of the eval loop would pass for the whole truth.
+  void mark_as_unread(MixedStack& frames) {
+    const auto outermost = std::find_if(frames.rbegin(), frames.rend(),
+                                        [&](const MixedFrame& frame) { return is_eval_loop(frame.word); });
+    if (!has_read_ || outermost == frames.rend()) return;
+    const uint32_t unknown = host_.function_id({.language = capture::Language::Python, .name = "[unknown]"});
+    frames.insert(std::prev(outermost.base()), {ChainWord::script(unknown, 0, false), outermost->sp});
+  }
+
+  bool is_eval_loop(ChainWord word) const {
+    return !word.is_script() && build_.eval_loop.contains(word.pc() - bias_);
   }
 
   // The native frames beyond would make it look as if nothing were missing.
@@ -120,6 +134,7 @@ class PythonRuntime final : public Runtime {
   Host& host_;
   uint64_t bias_;
   CodeBook book_;
+  bool has_read_ = false;
   std::vector<ScriptFrame> script_;
   absl::flat_hash_map<std::string, std::string> paths_;
   absl::flat_hash_map<int32_t, NamedThread> threads_;
@@ -147,7 +162,7 @@ PythonBuild::PythonBuild(const elf::ElfFile& file, std::string_view path, const 
       base_name(path).starts_with("python") || base_name(path).starts_with("libpython");
   machinery = is_all_python ? AddressRanges{{{code_start, code_end}}}
                             : AddressRanges::of_symbols(file, {"Py", "_Py"});
-  if (edition.minor_version < 11) eval_loop = AddressRanges::of_symbols(file, {"_PyEval_EvalFrameDefault"});
+  eval_loop = AddressRanges::of_symbols(file, {"_PyEval_EvalFrameDefault"});
 }
 
 std::unique_ptr<Runtime> PythonBuild::attach(Host& host, uint64_t bias) const {

@@ -19,11 +19,12 @@ std::vector<size_t> runners_by_address(const std::vector<ScriptFrame>& script, c
   return runners;
 }
 
-std::vector<size_t> runners_by_counting(size_t count, const std::function<bool(uint64_t)>& is_eval_loop,
+std::vector<size_t> runners_by_counting(size_t count,
+                                        const std::function<bool(capture::ChainWord)>& is_eval_loop,
                                         bool is_whole, const MixedStack& frames) {
   std::vector<size_t> runners;
   for (size_t index = 0; index < frames.size(); ++index)
-    if (!frames[index].word.is_script() && is_eval_loop(frames[index].word.pc())) runners.push_back(index);
+    if (is_eval_loop(frames[index].word)) runners.push_back(index);
   if (is_whole && runners.size() == count + 1) {
     runners.erase(runners.begin());  // it has not linked its frame yet, or has unlinked it
   } else if (is_whole && runners.size() < count) {
@@ -42,8 +43,8 @@ std::vector<size_t> runners_by_counting(size_t count, const std::function<bool(u
 
 }  // namespace
 
-void splice(const std::vector<ScriptFrame>& script, const std::function<bool(uint64_t)>& is_eval_loop,
-            bool is_whole, MixedStack& frames) {
+void splice(const std::vector<ScriptFrame>& script,
+            const std::function<bool(capture::ChainWord)>& is_eval_loop, bool is_whole, MixedStack& frames) {
   if (script.empty() || frames.empty()) return;
   const std::vector<size_t> runners =
       script.front().call != 0 ? runners_by_address(script, frames)

@@ -13,7 +13,7 @@ struct ScriptFrame {
 
 // Puts Python's frames, innermost first, each just inside the native frame that runs it. Those beyond the end
 // of the native stack go outermost. The interpreter's native frames are already marked as machinery.
-void splice(const std::vector<ScriptFrame>& script, const std::function<bool(uint64_t pc)>& is_eval_loop,
-            bool is_whole, MixedStack& frames);
+void splice(const std::vector<ScriptFrame>& script,
+            const std::function<bool(capture::ChainWord)>& is_eval_loop, bool is_whole, MixedStack& frames);
 
 }  // namespace scorch::runtimes::python

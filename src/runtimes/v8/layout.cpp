@@ -9,41 +9,6 @@
 namespace scorch::runtimes::v8 {
 namespace {
 
-constexpr Layout::Offsets kKnownOffsets[] = {
-    {10, 2, 16, 24, 0, 40, 48, 32, 16, 32, 2, 6, 7, false},   // Node 18
-    {11, 3, 16, 24, 40, 56, 48, 32, 16, 32, 2, 6, 7, false},  // Node 20
-    {12,
-     4,
-     8,
-     16,
-     40,
-     52,
-     48,
-     24,
-     16,
-     32,
-     2,
-     6,
-     7,
-     false,
-     {0, "5333213432103311111111111111111101111121"}},  // Node 22
-    {13,
-     6,
-     8,
-     16,
-     40,
-     56,
-     52,
-     24,
-     24,
-     40,
-     3,
-     7,
-     8,
-     true,
-     {4, "643321343331003311101111111111111111101111121"}},  // Node 24
-};
-
 // A variable in .bss has no bytes in the file, and is 0.
 uint32_t number_at(const elf::ElfFile& file, elf::ImageAddr address) {
   const Bytes bytes = file.bytes_at(address);

@@ -1,9 +1,7 @@
 // What the walk of Python's frames takes, keeps and gives. This is C, shared with the BPF program.
 #pragma once
 
-#ifndef __bpf__
 #include <linux/types.h>
-#endif
 
 // How the interpreter shows which of its frames one native call of the eval loop is running.
 enum python_linkage {

@@ -29,6 +29,7 @@ struct pid {
   struct upid numbers[1];
 };
 struct mm_struct {
+  unsigned long start_code, end_code, end_data;
   unsigned long start_stack;
 };
 struct vm_area_struct {

@@ -2,7 +2,7 @@
 
 // Which tasks are recorded, and their ids as scorch knows them.
 
-#include "kernel.h"
+#include "runtime_state.h"
 
 // The sampler maps this, and sets the bits of the first targets.
 struct {
@@ -71,5 +71,7 @@ int on_fork(__u64* arguments) {
   const __u64 wanted = child.pid == child.tid ? target_bits(parent.pid) & kWholeProcess : 0;
   // Adding is the one atomic operation that every kernel has on both architectures.
   __sync_fetch_and_add(word, (wanted - target_bits(child.tid)) << target_shift(child.tid));
+  if (child.pid == child.tid && (wanted != 0 || settings.everything))
+    inherit_interpreter(child.pid, parent.pid);
   return 0;
 }
