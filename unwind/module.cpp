@@ -1,5 +1,6 @@
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -15,6 +16,7 @@ struct Module::State {
       : files(std::move(path), std::move(open), search) {}
 
   Files files;
+  std::string why_unnamed;  // of the addresses last named
   std::optional<Arch> jit_arch;
   std::deque<Site> sites;
   absl::flat_hash_map<uint64_t, Site*> sites_by_offset;
@@ -164,7 +166,10 @@ Module::~Module() = default;
 const std::string& Module::path() const { return state_->files.path(); }
 bool Module::is_jit() const { return state_->jit_arch.has_value(); }
 const elf::ElfFile* Module::binary() { return state_->files.binary(); }
-std::string Module::problem() const { return state_->files.problem(); }
+std::string Module::problem() const {
+  const std::string fault = state_->files.problem();
+  return fault.empty() ? state_->why_unnamed : fault;
+}
 Module::Files& Module::files() { return state_->files; }
 
 Site& Module::site(elf::FileOffset offset, bool is_return_address) {
@@ -232,6 +237,9 @@ std::vector<InlineChain> Module::name(std::span<const uint64_t> addresses) {
   }
   for (size_t i = 0; i < others.size(); ++i)
     state_->name_host(others[i], chains[places[i]] = std::move(found[i]));
+  const auto is_unnamed = [](const InlineChain& chain) { return chain.front().unnamed; };
+  state_->why_unnamed =
+      std::any_of(chains.begin(), chains.end(), is_unnamed) ? files().explain_unnamed() : "";
   return chains;
 }
 

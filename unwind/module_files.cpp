@@ -80,6 +80,17 @@ DebugInfo* Module::Files::debug_info() {
              });
 }
 
+std::string Module::Files::explain_unnamed() {
+  if (path_.starts_with("[vdso")) return {};
+  if (binary()->section(".symtab") != nullptr || debug_file() != nullptr)
+    return "its symbol table leaves out some of its code, as after strip -x or in assembly without labels";
+  if (search_ != nullptr && search_->debuginfod)
+    return "it is stripped, and no debuginfod server has it; install its debug package, or build it "
+           "unstripped";
+  return "it is stripped; install its debug package, build it unstripped, or set DEBUGINFOD_URLS and add "
+         "--debuginfod";
+}
+
 const elf::Symbol* Module::Files::symbol_at(uint64_t address) {
   const elf::Symbol* symbol = symbols() != nullptr ? symbols()->find(elf::ImageAddr{address}) : nullptr;
   if (symbol == nullptr || symbol->sized || fde_index() == nullptr) return symbol;

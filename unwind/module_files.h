@@ -32,6 +32,9 @@ class Module::Files {
   CodeTracer* tracer();
   DebugInfo* debug_info();
 
+  // Why some code has no symbol, and what would give it one.
+  std::string explain_unnamed();
+
   // The symbol that covers the address. One without a size ends where the next CFI range starts.
   const elf::Symbol* symbol_at(uint64_t address);
 

@@ -36,9 +36,9 @@ KernelSymbols::KernelSymbols(std::string listing) : listing_(std::move(listing))
   std::inplace_merge(symbols_.begin(), unsorted, symbols_.end(), by_address);
 }
 
-KernelSymbols KernelSymbols::of_this_kernel() {
+KernelSymbols KernelSymbols::of_file(const std::string& path) {
   constexpr size_t kLargeListingBytes = size_t{16} << 20;
-  return KernelSymbols(read_file("/proc/kallsyms", kLargeListingBytes).value_or(""));
+  return KernelSymbols(read_file(path, kLargeListingBytes).value_or(""));
 }
 
 KernelSymbol KernelSymbols::describe(const Entry& entry) const {

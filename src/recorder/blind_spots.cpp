@@ -1,7 +1,10 @@
 #include "blind_spots.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
+#include "proc.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/clocks.h"
@@ -25,7 +28,8 @@ std::string kernel_remedy() { return privilege_remedy(kParanoidKernelMode, Privi
 
 }  // namespace
 
-BlindSpots::BlindSpots(const SamplingSummary& summary) : summary_(summary), clock_(summary.events.size()) {
+BlindSpots::BlindSpots(const SamplingSummary& summary, RecordOptions options)
+    : summary_(summary), clock_(summary.events.size()), options_(std::move(options)) {
   if (const auto clocks = capture::accounted_clocks(summary.events); !clocks.empty()) clock_ = clocks.front();
 }
 
@@ -41,8 +45,12 @@ void BlindSpots::observe(const capture::Record& record) {
     counts_.lost += lost->records;
   } else if (const auto* throttled = std::get_if<capture::Throttled>(&record)) {
     counts_.throttled_ns += throttled->duration_ns;
-  } else if (std::holds_alternative<capture::Exit>(record)) {
+  } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     ++counts_.exits;
+    children_.erase(exit->task.tid);
+  } else if (const auto* fork = std::get_if<capture::Fork>(&record)) {
+    if (fork->task.pid != fork->parent.pid && !options_.is_attached() && !options_.is_cpu_wide())
+      children_.insert(fork->task.pid);
   }
 }
 
@@ -52,13 +60,19 @@ std::vector<std::string> BlindSpots::take_notes(const std::vector<Total>& totals
   const double system_ns = total_named(totals, "system-time");
   const double system_share = system_ns / std::max(system_ns + total_named(totals, "user-time"), 1.0);
   std::vector<std::string> notes;
-  if (counts.samples == 0 && counts.lost == 0) notes.push_back(explain_no_samples(totals));
+  if (std::string note = explain_survivors(counts); !note.empty()) {
+    notes.push_back(std::move(note));
+  } else if (counts.samples == 0 && counts.lost == 0) {
+    notes.push_back(explain_no_samples(totals));
+  }
+  has_sampled_ = !paused_;
   if (counts.lost != 0) {
-    notes.push_back(
-        formatted("{} records were lost because a ring was full\n"
-                  "sample less often (-F, -c), enlarge the rings (-m), or copy less stack "
-                  "(--call-graph dwarf,8192)",
-                  grouped_digits(counts.lost)));
+    constexpr uint32_t kSmallCopyBytes = 8192;
+    const bool copies_much = !options_.frame_pointers && options_.stack_bytes > kSmallCopyBytes;
+    notes.push_back(formatted(
+        "{} records were lost because a ring was full\n"
+        "sample less often (-F, -c), or enlarge the rings (-m){}",
+        grouped_digits(counts.lost), copies_much ? ", or copy less stack (--call-graph dwarf,8192)" : ""));
   }
   if (counts.throttled_ns != 0) {
     notes.push_back(formatted("the kernel throttled sampling for {}\nsample less often (-F, -c)",
@@ -74,14 +88,39 @@ std::vector<std::string> BlindSpots::take_notes(const std::vector<Total>& totals
   return notes;
 }
 
+// As when a server turns itself into a daemon.
+std::string BlindSpots::explain_survivors(const Counts& counts) const {
+  if (!command_ended_ || children_.empty()) return {};
+  constexpr size_t kMostNamed = 8;
+  std::vector<int32_t> running;
+  for (const int32_t pid : children_) {
+    if (const auto stat = read_task_stat(pid, pid); stat && !stat->is_dead() && running.size() < kMostNamed)
+      running.push_back(pid);
+  }
+  // A daemon's second fork may come after the recording, and leaves no process that we know.
+  if (running.empty() && (counts.samples != 0 || counts.lost != 0)) return {};
+  return formatted(
+      "{}the command ended before processes that it started, and sampling ended with it\n"
+      "keep the program in the foreground, or attach: scorch record -p {}",
+      counts.samples == 0 ? "no samples: " : "", running.empty() ? "PID" : absl::StrJoin(running, ","));
+}
+
 std::string BlindSpots::explain_no_samples(const std::vector<Total>& totals) const {
+  if (!has_sampled_) {
+    return options_.delay_ns != 0 ? "no samples: sampling had not begun, or was paused\ngive a shorter -D"
+                                  : "no samples: sampling was paused\nsend scorch SIGUSR2 to start it";
+  }
   const capture::EventInfo& event = summary_.events.front();
+  if (event.period == 1) return formatted("no samples: {} never occurred", event.name);
   const std::string rate = event.period != 0 ? formatted("once in {}", grouped_digits(event.period))
                                              : formatted("at {} Hz", event.frequency_hz);
+  const bool could_add_waits =
+      !options_.off_cpu && (options_.events.empty() || clock_ < summary_.events.size());
   return formatted(
       "no samples: {} of CPU time gave too little {} to sample {}\n"
-      "run it for longer or sample more often (-F, -c); for a program that waits, use --off-cpu",
-      duration_text(total_named(totals, "task-clock")), event.name, rate);
+      "run it for longer or sample more often (-F, -c){}",
+      duration_text(total_named(totals, "task-clock")), event.name, rate,
+      could_add_waits ? "; for a program that waits, use --off-cpu" : "");
 }
 
 std::string BlindSpots::explain_unsampled(const Counts& counts, double system_share) const {
@@ -103,9 +142,12 @@ std::string BlindSpots::explain_unsampled(const Counts& counts, double system_sh
     constexpr uint64_t kSamplesALife = 10, kHighestAdviceHz = 20'000;
     const uint64_t life_ns = std::max<uint64_t>(counts.used_ns / counts.exits, 1);
     const uint64_t wanted_hz = std::max(kSamplesALife * kNsPerSecond / life_ns, 2 * kNsPerSecond / period_ns);
+    const uint64_t advised_hz = std::min((wanted_hz / 1000 + 1) * 1000, kHighestAdviceHz) - 1;
     add(formatted("{} short-lived threads or processes ended between samples", grouped_digits(counts.exits)),
-        formatted("to see short-lived ones, raise the rate with -F {}, or as root sample whole CPUs with -a",
-                  std::min((wanted_hz / 1000 + 1) * 1000, kHighestAdviceHz) - 1));
+        formatted("to see short-lived ones, {}as root sample whole CPUs with -a",
+                  advised_hz > kNsPerSecond / period_ns
+                      ? formatted("raise the rate with -F {}, or ", advised_hz)
+                      : ""));
   }
   if (causes.empty() && counts.lost == 0 && counts.throttled_ns == 0)
     causes = ": the timer came late, as it does when a virtual machine loses its CPU or interrupts are off";

@@ -11,10 +11,13 @@
 namespace scorch::recorder {
 
 // Supplies the kernel symbols that the samples need. Reading kallsyms is slow, so a thread of its own does
-// it, and only once an address is waiting for a name.
+// it, and only once an address is waiting for a name. It is read again when modules have come or gone.
 class KernelNamer {
  public:
   enum class Wait : bool { No, Yes };
+
+  // Reads kallsyms and modules from that folder.
+  explicit KernelNamer(std::string proc = "/proc") : proc_(std::move(proc)) {}
 
   void note(std::span<const uint64_t> addresses) {
     for (const uint64_t address : addresses) {
@@ -33,6 +36,11 @@ class KernelNamer {
  private:
   static constexpr unsigned kRecentBits = 13;
 
+  std::string loaded_modules() const;
+  bool are_symbols_stale() const;
+
+  const std::string proc_;
+  std::string modules_;  // when the symbols were read
   std::array<uint64_t, size_t{1} << kRecentBits> recent_{};
   std::vector<uint64_t> pending_;
   std::unordered_set<uint64_t> written_;  // symbols' starts

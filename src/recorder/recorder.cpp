@@ -54,7 +54,7 @@ class Recorder::State final : private capture::RecordSink {
     sampler_ = make_sampler({options_, workload, command_});
     summary_ = sampler_->summary();
     open_totals();
-    blind_spots_.emplace(summary_);
+    blind_spots_.emplace(summary_, options_);
     for (const std::string& note : summary_.notes) {
       if (options_.announce) options_.announce(note);
     }
@@ -138,6 +138,7 @@ class Recorder::State final : private capture::RecordSink {
       if (wake != Wake::Deadline || now >= resume_ns) {
         resume_ns = Workload::kForever;
         sampler_->set_paused(wake == Wake::Pause || gave_up_);
+        blind_spots_->set_paused(wake == Wake::Pause || gave_up_);
       }
       if (now < tick_ns) continue;
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
@@ -157,6 +158,7 @@ class Recorder::State final : private capture::RecordSink {
     const uint64_t end_ns = sampler_->stop();
     // What the command does from here on, in answer to a signal, is not part of the recording.
     const bool ended_itself = workload.child() != nullptr && workload.child()->exit();
+    if (ended_itself) blind_spots_->note_command_ended();
     std::vector<Total> totals;
     if (!ended_itself) totals = read_totals();
     RecordResult result{workload.finish(), cause == Wake::Deadline && !ended_itself};

@@ -18,14 +18,6 @@ struct NamedModule {
     return chains[static_cast<size_t>(std::lower_bound(addresses.begin(), addresses.end(), address) -
                                       addresses.begin())];
   }
-
-  std::string problem() const {
-    if (!module->problem().empty()) return module->problem();
-    const auto is_unnamed = [](const unwind::InlineChain& chain) { return chain.front().unnamed; };
-    const bool is_stripped =
-        !module->path().starts_with("[vdso") && std::any_of(chains.begin(), chains.end(), is_unnamed);
-    return is_stripped ? "it is stripped; install its debug package, or record with --debuginfod" : "";
-  }
 };
 
 class FrameNamer {
@@ -42,8 +34,8 @@ class FrameNamer {
       if (binary == nullptr && path.starts_with('/')) missing.insert(path);
       const Bytes id =
           binary != nullptr ? binary->build_id() : as_bytes(processes.file_of(*named.module).build_id);
-      named.id = builder_.intern(
-          Module{builder_.intern(path), builder_.intern(to_hex(id)), builder_.intern(named.problem())});
+      named.id = builder_.intern(Module{builder_.intern(path), builder_.intern(to_hex(id)),
+                                        builder_.intern(named.module->problem())});
     }
     add_jit_modules();
     Table<LocationId, FrameRun> runs;

@@ -59,6 +59,7 @@ UniqueFd JitCode::open_trusted(const std::string& path) {
 std::optional<MappedFile> JitCode::open(const std::string& path) {
   const UniqueFd fd = open_trusted(path);
   if (!fd) return std::nullopt;
+  has_file_ = true;
   return MappedFile{fd.get(), path};
 }
 
@@ -120,17 +121,21 @@ std::string JitCode::path() const { return dump_path_.empty() ? map_path() : dum
 
 std::string JitCode::remedy() const {
   if (!problem_.empty()) return problem_;
+  // The runtime was asked for names already, so there is no flag left to suggest.
+  if (has_file_) return formatted("{} does not describe all of the code that the runtime made", path());
+  if (!origin_.is_local)
+    return formatted(
+        "copy {} from the recording machine to the same path under a folder, and give that as --symfs",
+        path());
   const std::string& program = origin_.program;
   const char* how =
       origin_.is_jvm
           ? "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
       : program.starts_with("node") || program == "MainThread"
           ? "run node with --perf-basic-prof --interpreted-frames-native-stack"
-      : program.starts_with("python") ? "run python with -X perf"
-      : program.starts_with("dotnet")
-          ? "set DOTNET_PerfMapEnabled=1"
-          : "have the runtime write a perf map or a jitdump file (node --perf-basic-prof; "
-            "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
+      : program.starts_with("beam")   ? "run erl with +JPperf true"
+      : program.starts_with("dotnet") ? "set DOTNET_PerfMapEnabled=1"
+                                      : "see whether it can write a perf map or a jitdump file";
   return formatted("code compiled at run time needs names from its runtime: {}", how);
 }
 

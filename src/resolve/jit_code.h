@@ -50,6 +50,7 @@ class JitCode {
   uint64_t dump_read_ns_ = 0;
   std::vector<capture::PerfMapSize> map_sizes_;  // rising
   uint64_t map_watched_ns_ = 0;
+  bool has_file_ = false;
   std::string problem_;
 };
 

@@ -12,6 +12,9 @@ constexpr std::string_view kKernel = "[kernel.kallsyms]";
 }  // namespace
 
 void KernelNames::add(const capture::KernelSymbol& symbol) {
+  // Those of a module that has been unloaded.
+  if (symbol.start + symbol.size > symbol.start)
+    symbols_.erase(symbols_.lower_bound(symbol.start), symbols_.lower_bound(symbol.start + symbol.size));
   symbols_[symbol.start] = {symbol.size, function_name(symbol.name),
                             bracketed(symbol.module.empty() ? kKernel : symbol.module)};
 }

@@ -14,7 +14,8 @@ class KernelSymbols {
  public:
   explicit KernelSymbols(std::string listing);
   // The running kernel's, which takes tens of milliseconds. Empty when it hides its addresses.
-  static KernelSymbols of_this_kernel();
+  static KernelSymbols of_this_kernel() { return of_file("/proc/kallsyms"); }
+  static KernelSymbols of_file(const std::string& path);
 
   bool empty() const { return symbols_.empty(); }
   std::optional<uint64_t> address_of(std::string_view name) const;
