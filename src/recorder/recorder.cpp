@@ -12,6 +12,7 @@
 #include "sampler.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/shell_word.h"
+#include "scorch/capture/stack_requests.h"
 #include "scorch/counters/run_totals.h"
 #include "scorch/elf/elf_file.h"
 #include "scorch/perf/targets.h"
@@ -206,7 +207,15 @@ class Recorder::State final : private capture::RecordSink {
   void write(const capture::Record& record) override {
     blind_spots_->observe(record);
     if (const auto* sample = std::get_if<capture::Sample>(&record)) kernel_.note(sample->kernel_chain);
+    if (const auto* fork = std::get_if<capture::Fork>(&record)) pass_on_interpreter(*fork);
     sink_->write(record);
+  }
+
+  // The live unwinder does this too, but may be so far behind that a short worker would have ended.
+  void pass_on_interpreter(const capture::Fork& fork) const {
+    capture::StackRequests* requests = options_.stack_requests;
+    if (requests != nullptr && fork.task.pid != fork.parent.pid && requests->of(fork.parent.pid).interpreter)
+      requests->inherit(fork.task.pid, fork.parent.pid);
   }
 
   const RecordOptions options_;

@@ -89,6 +89,7 @@ TEST_P(Node, HardlyAnyStackIsImpossible) {
 
 TEST_P(Node, IsReadOnAttachingAndInWorkers) {
   for (const Way& way : ways_to_record()) {
+    if (way.name == "ptrace") continue;  // it cannot attach
     SCOPED_TRACE(way.name);
     const ScriptStacks stacks = record(
         box,

@@ -88,6 +88,7 @@ TEST_P(Python, NoStackIsImpossible) {
 
 TEST_P(Python, IsReadOnAttaching) {
   for (const Way& way : ways_to_record()) {
+    if (way.name == "ptrace") continue;  // it cannot attach
     SCOPED_TRACE(way.name);
     const ScriptStacks stacks = record(
         box,

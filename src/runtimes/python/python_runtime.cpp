@@ -109,6 +109,9 @@ class PythonRuntime final : public Runtime {
     constexpr uint64_t kRereadNs = 100'000'000;
     const Code& outermost = *stack.frames.back().code;
     if (!outermost.name.ends_with("_bootstrap") || !outermost.file.ends_with("threading.py")) return;
+    // From 3.14 the thread gives the kernel the first 15 bytes of its name, before run() and whenever it is
+    // renamed. The whole name must come after that, and so is given again and again.
+    if (stack.frames.size() < 3 || !stack.frames.end()[-3].code->name.ends_with("run")) return;
     if (threads_.size() > kMostRemembered) threads_.clear();
     NamedThread& thread = threads_[sample.task.tid];
     if (thread.object != stack.first_local)
@@ -120,14 +123,12 @@ class PythonRuntime final : public Runtime {
     const auto name = thread_name(*version_for(stack.minor_version, build_.edition.free_threaded), read,
                                   thread.object, thread.own_tid);
     thread.next_read_ns = sample.time_ns + (name ? kRereadNs : kRereadNs / 10);
-    if (name && !name->empty() && std::exchange(thread.name, *name) != *name)
-      host_.name_thread(sample.task, *name);
+    if (name && !name->empty()) host_.name_thread(sample.task, *name);
   }
 
   static constexpr size_t kMostRemembered = 16384;
   struct NamedThread {
     uint64_t object = 0, own_tid = 0, next_read_ns = 0;
-    std::string name;
   };
 
   const PythonBuild& build_;
