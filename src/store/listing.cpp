@@ -1,6 +1,7 @@
 // What a query means, and what to say when it matches nothing.
 
 #include <map>
+#include <utility>
 
 #include "reader.h"
 #include "schema.h"

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <tuple>
 #include <utility>
 
 #include "scorch/base/clock.h"
