@@ -75,6 +75,12 @@ std::optional<KernelSymbol> KernelSymbols::find(uint64_t address) const {
 
 void KernelSymbols::write_covering(std::vector<uint64_t> addresses, std::unordered_set<uint64_t>& written,
                                    RecordSink& sink) const {
+  capture::write_covering(
+      std::move(addresses), [this](uint64_t address) { return find(address); }, written, sink);
+}
+
+void write_covering(std::vector<uint64_t> addresses, const SymbolLookup& find,
+                    std::unordered_set<uint64_t>& written, RecordSink& sink) {
   std::sort(addresses.begin(), addresses.end());
   uint64_t written_to = 0;
   for (const uint64_t address : addresses) {

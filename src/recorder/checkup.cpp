@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "bpf/cpu_events.h"
+#include "bpf/symbol_finder.h"
 #include "proc.h"
 #include "rings/rings.h"
 #include "scorch/base/suggestion.h"
@@ -143,6 +144,7 @@ class Examiner {
   }
 
   void check_kernel_symbols() {
+    if (bpf::SymbolFinder::load()) return add(Verdict::Works, "kernel symbols", "BPF can ask for them");
     if (!capture::KernelSymbols::of_this_kernel().empty())
       return add(Verdict::Works, "kernel symbols", "/proc/kallsyms shows addresses");
     add(Verdict::Limited, "kernel symbols", kernel_symbols_problem(privileges_));

@@ -28,6 +28,11 @@ bool KernelNamer::are_symbols_stale() const {
 
 void KernelNamer::write_pending(capture::RecordSink& sink, Wait wait) {
   if (pending_.empty()) return;
+  if (!finder_ && !symbols_ && !reading_.valid() && proc_ == "/proc") finder_ = bpf::SymbolFinder::load();
+  if (finder_) {
+    const auto find = [this](uint64_t address) { return finder_->find(address); };
+    return capture::write_covering(std::exchange(pending_, {}), find, written_, sink);
+  }
   if (symbols_ && are_symbols_stale()) {
     symbols_.reset();
     forget_written();

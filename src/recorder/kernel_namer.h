@@ -6,12 +6,14 @@
 #include <unordered_set>
 #include <vector>
 
+#include "bpf/symbol_finder.h"
 #include "scorch/capture/kernel_symbols.h"
 
 namespace scorch::recorder {
 
-// Supplies the kernel symbols that the samples need. Reading kallsyms is slow, so a thread of its own does
-// it, and only once an address is waiting for a name. It is read again when modules have come or gone.
+// Supplies the kernel symbols that the samples need, through BPF where it may. Otherwise it reads kallsyms,
+// which is slow, so a thread of its own does that, and only once an address is waiting for a name. It is read
+// again when modules have come or gone.
 class KernelNamer {
  public:
   enum class Wait : bool { No, Yes };
@@ -44,6 +46,7 @@ class KernelNamer {
   std::array<uint64_t, size_t{1} << kRecentBits> recent_{};
   std::vector<uint64_t> pending_;
   std::unordered_set<uint64_t> written_;  // symbols' starts
+  std::optional<bpf::SymbolFinder> finder_;
   std::future<capture::KernelSymbols> reading_;
   std::optional<capture::KernelSymbols> symbols_;
 };

@@ -13,8 +13,8 @@ struct SamplerKind {
 
 // Best first.
 constexpr SamplerKind kSamplers[] = {
-    {"perf", make_perf_sampler},
     {"bpf", make_bpf_sampler},
+    {"perf", make_perf_sampler},
     {"ptrace", make_ptrace_sampler},
 };
 

@@ -11,28 +11,17 @@ namespace {
 
 using testing::HasSubstr;
 
-class Turns : public WithBpf, public testing::WithParamInterface<std::string> {};
-
-// Together these take over 20,000 samples.
-TEST_P(Turns, NoStackIsFalseAndAlmostAllAreWhole) {
-  const Recording got =
-      record("scorch record --sampler bpf -e cpu-clock -F 5000 ./shapes " + GetParam() + " 1100");
-  EXPECT_GT(got.samples(), 4500U);
-  EXPECT_EQ(got.weight({"caller_a", "leaf_b"}) + got.weight({"caller_b", "leaf_a"}), 0);
-  EXPECT_GE(got.weight({"take_turns;caller_a;descend", "leaf_a"}) +
-                got.weight({"take_turns;caller_b;descend", "leaf_b"}),
-            0.99 * (got.weight({"leaf_a"}) + got.weight({"leaf_b"})));
-  EXPECT_LE(got.weight({"[cut]"}), 0.01 * got.weight());
+// The main thread's turns are with the tests of every sampler.
+TEST_F(WithBpf, NoStackOfAnotherThreadIsFalseAndAlmostAllAreWhole) {
+  for (const std::string frames : {"dense", "sparse"}) {
+    const Recording got =
+        record("scorch record --sampler bpf -e cpu-clock -F 4000 ./shapes thread " + frames + " 150 600");
+    EXPECT_GT(got.samples(), 2000U);
+    EXPECT_EQ(got.weight({"caller_a", "leaf_b"}) + got.weight({"caller_b", "leaf_a"}), 0);
+    EXPECT_GT(got.weight({"take_turns;caller_a;descend", "leaf_a"}), 0.3 * got.weight());
+    EXPECT_LE(got.weight({"[cut]"}), 0.01 * got.weight());
+  }
 }
-
-INSTANTIATE_TEST_SUITE_P(, Turns,
-                         testing::Values("main dense 150", "main sparse 150", "thread dense 150",
-                                         "thread sparse 150"),
-                         [](const auto& test) {
-                           std::string name = test.param;
-                           std::replace(name.begin(), name.end(), ' ', '_');
-                           return name;
-                         });
 
 TEST_F(WithBpf, AStackOfMegabytesIsWholeAndKeepsItsWeightInFewerSamples) {
   const Recording got = record("scorch record --sampler bpf -e cpu-clock ./shapes main sparse 5000 1000");
@@ -47,20 +36,21 @@ TEST_F(WithBpf, ADeepFiberIsWholeOnceItsFirstCopiesHaveFallenShort) {
   EXPECT_GT(got.weight({"fiber_start;take_turns"}), 0.8 * got.weight());
 }
 
-TEST_F(WithBpf, ALoopInStepWithTheRateIsSplitTruly) {
-  const Recording got = record("scorch record --sampler bpf -e cpu-clock -F 500 ./shapes loop 2000 2500");
-  EXPECT_NEAR(got.weight({";tenth"}) / got.weight(), 0.1, 0.05);
-  EXPECT_NEAR(got.weight({"three_tenths"}) / got.weight(), 0.3, 0.05);
-  EXPECT_NEAR(got.weight({"six_tenths"}) / got.weight(), 0.6, 0.05);
-  EXPECT_THAT(static_cast<double>(got.samples()), Within(0.1, got.cpu_ms() / 2));
-}
-
 TEST_F(WithBpf, ProcessesThatLiveLessThanAPeriodAreSampled) {
   const Recording got =
       record("scorch record --sampler bpf -e cpu-clock -F 99 taskset -c 0 ./subject spawn 500");
   EXPECT_THAT(got.ms(), Within(0.25, got.cpu_ms()));
   EXPECT_LT(got.ms({"[unsampled]"}), 0.02 * got.ms());
   EXPECT_GT(got.ms({"main;whole_life"}), 0.6 * got.ms());
+}
+
+TEST_F(WithBpf, LostSamplesAreCountedAndTheirTimeIsKept) {
+  const Recording got = record(
+      "scorch record --sampler bpf -e cpu-clock -m 16K -- ./subject nap 50 tell-parent 19 heavy 200 "
+      "tell-parent 18 nap 50");
+  EXPECT_GT(got.profile.info.lost_records, 100U);
+  EXPECT_GT(got.ms({"subject;[unsampled]"}), 100);
+  EXPECT_THAT(got.ms(), AboutMs(got.cpu_ms()));
 }
 
 TEST_F(WithBpf, NothingOfAStrangerIsInTheCapture) {

@@ -118,10 +118,11 @@ TEST_F(Waits, ShortOnesAreSampledWithoutBiasAndEveryLongOneIsKept) {
 
 TEST_F(Waits, ADeadlockThatBeganBeforeTheRecordingHasItsStacks) {
   play(R"(./waits deadlock &
-    until [ "$(grep -l futex /proc/$!/task/*/wchan | wc -l)" = 3 ]; do sleep 0.02; done; sleep 0.05
+    until [ $(grep -l futex /proc/$!/task/*/wchan | wc -l) = 3 ]; do sleep 0.02; done; sleep 0.05
     scorch record --sampler bpf --off-cpu --duration 0.3 -p $!)");
   for (const char* function : {"lock_forwards", "lock_backwards"})
-    EXPECT_THAT(waited_ns(function, WaitKind::Lock), Within(0.1, static_cast<double>(profile_.info.duration_ns)));
+    EXPECT_THAT(waited_ns(function, WaitKind::Lock),
+                Within(0.1, static_cast<double>(profile_.info.duration_ns)));
 }
 
 TEST_F(Waits, AWakerOutsideTheRecordingHasItsNameAndNoneOfItsMemory) {

@@ -35,7 +35,8 @@ TEST_P(Sampling, NamesABinaryThatDeletesItselfWhileItRuns) {
 
 // On one CPU the kernel hands a running timer from parent to child, so some get a sample worth three lives.
 TEST_P(Sampling, AccountsForEachProcessThatLivesLessThanAPeriod) {
-  const Recording got = record("scorch record -e cpu-clock -F 99 -- taskset -c 0 ./subject spawn 200");
+  const Recording got =
+      record("scorch record --sampler perf -e cpu-clock -F 99 -- taskset -c 0 ./subject spawn 200");
   EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
   EXPECT_EQ(got.profile.events[EventId{}].frequency_hz, 99U);
   EXPECT_THAT(messages_,
@@ -133,7 +134,7 @@ TEST_P(Sampling, FitsTheRingsToTheLockLimit) {
 TEST_P(Sampling, AttachesToAThousandThreadsWithinTheUsualDescriptorLimit) {
   const Recording got = record(R"(./subject thread-ms 0.5 threads 1000 & await ready
     (await scorch.data; touch go) &
-    ulimit -n 1024; scorch record -e cpu-clock -F 4999 -p $(jobs -p | head -1))");
+    ulimit -n 1024; scorch record --sampler perf -e cpu-clock -F 4999 -p $(jobs -p | head -1))");
   std::map<int32_t, int> threads;
   for (const Sample& sample : got.profile.samples) threads[got.profile.threads[sample.thread].tid] = 1;
   EXPECT_GE(threads.size(), 1000U);
@@ -277,7 +278,8 @@ TEST_F(Events, ARateAboveTheMaximumIsClampedAndTheTotalStaysTrue) {
 
 TEST_F(Events, LostRecordsAreCountedAndTheirTimeIsKept) {
   const Recording got = record(
-      "scorch record -e cpu-clock -m 512K -- ./subject nap 50 tell-parent 19 heavy 150 tell-parent 18 nap 50 "
+      "scorch record --sampler perf -e cpu-clock -m 512K -- ./subject nap 50 tell-parent 19 heavy 150 "
+      "tell-parent 18 nap 50 "
       "light 20");
   EXPECT_THAT(static_cast<double>(got.profile.info.lost_records), testing::Gt(100));
   EXPECT_THAT(messages_, HasSubstr("records were lost"));

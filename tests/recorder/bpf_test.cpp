@@ -5,6 +5,7 @@
 
 #include "bpf/cpu_plan.h"
 #include "bpf/message_decoder.h"
+#include "bpf/symbol_finder.h"
 #include "bpf/target_filter.h"
 #include "scorch/base/bytes.h"
 
@@ -84,6 +85,14 @@ TEST(BpfTargets, ACommandCountsFromItsExecAndAnIdUntilAStrangerGetsIt) {
   fork(21, 20);
   map(21, "its child");
   EXPECT_THAT(got.paths, testing::ElementsAre("command", "child", "a chosen thread's process"));
+}
+
+TEST(BpfSymbols, HaveTheirBoundsAndModule) {
+  const auto symbol = parse_symbol("ext4_sync_file+0x1c/0x3a0 [ext4]", 0x101c).value();
+  EXPECT_THAT(symbol, testing::FieldsAre(0x1000, 0x3a0, "ext4_sync_file", "ext4"));
+  EXPECT_THAT(parse_symbol("schedule+0x0/0x40", 0x2000).value(),
+              testing::FieldsAre(0x2000, 0x40, "schedule", ""));
+  EXPECT_FALSE(parse_symbol("0xffffffffc0001000", 0xffffffffc0001000));
 }
 
 TEST(BpfClock, TwoTimersKeepTheRateAndSampleRoundLoopsEvenly) {

@@ -5,7 +5,7 @@ namespace scorch::test {
 namespace {
 
 using Splits = EachSampler;
-FOR_SAMPLERS(Splits, "ptrace");
+FOR_SAMPLERS(Splits, "bpf", "ptrace");
 
 // With 2,000 samples, 5 points are over four standard errors.
 TEST_P(Splits, WorkJustAfterAWakeUpGetsItsShare) {

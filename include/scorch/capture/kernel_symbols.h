@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -38,5 +39,10 @@ class KernelSymbols {
   std::string listing_;
   std::vector<Entry> symbols_;  // by address
 };
+
+// As KernelSymbols::write_covering, from any source of symbols.
+using SymbolLookup = std::function<std::optional<KernelSymbol>(uint64_t address)>;
+void write_covering(std::vector<uint64_t> addresses, const SymbolLookup& find,
+                    std::unordered_set<uint64_t>& written, RecordSink& sink);
 
 }  // namespace scorch::capture

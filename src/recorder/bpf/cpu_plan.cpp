@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "cpuset.h"
-#include "program.h"
+#include "object.h"
 #include "scorch/base/clock.h"
 #include "scorch/capture/clocks.h"
 

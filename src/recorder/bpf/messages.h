@@ -130,6 +130,11 @@ struct Snapshot {
   __u64 kernel_chain[kMaxChain];
 };
 
+struct SymbolQuery {
+  __u64 address;
+  char text[384];
+};
+
 // NOLINTEND(modernize-avoid-c-arrays, performance-enum-size)
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-# Compiles the BPF program, which program.cpp embeds.
+# Compiles the BPF programs, each for the source file that embeds it.
 
 find_program(SCORCH_CLANG clang)
 find_path(SCORCH_BPF_HEADERS bpf/bpf_helpers.h)
@@ -11,17 +11,24 @@ set(bpf_arch x86)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   set(bpf_arch arm64)
 endif()
-set(bpf_source ${CMAKE_CURRENT_LIST_DIR}/program/sampler.bpf.c)
-set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/sampler.bpf.o)
+
 # -g is for the type information that libbpf needs.
-add_custom_command(
-  OUTPUT ${bpf_object}
-  COMMAND ${SCORCH_CLANG} -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-stack-protector -Wall
-          $<$<BOOL:${SCORCH_WERROR}>:-Werror> -D__TARGET_ARCH_${bpf_arch} -I${PROJECT_SOURCE_DIR}/include
-          -idirafter ${SCORCH_BPF_HEADERS} -idirafter ${SCORCH_KERNEL_ARCH_HEADERS}
-          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${bpf_object}.d -c ${bpf_source} -o ${bpf_object}
-  DEPENDS ${bpf_source}
-  DEPFILE ${bpf_object}.d
-  COMMAND_EXPAND_LISTS VERBATIM)
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/program.cpp PROPERTIES OBJECT_DEPENDS ${bpf_object}
-                            COMPILE_DEFINITIONS SCORCH_BPF_OBJECT="${bpf_object}")
+function(embed_bpf name embedder)
+  set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/program/${name}.bpf.c)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${SCORCH_CLANG} -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-stack-protector -Wall
+            $<$<BOOL:${SCORCH_WERROR}>:-Werror> -D__TARGET_ARCH_${bpf_arch} -I${PROJECT_SOURCE_DIR}/include
+            -idirafter ${SCORCH_BPF_HEADERS} -idirafter ${SCORCH_KERNEL_ARCH_HEADERS}
+            -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${object}.d -c ${source} -o ${object}
+    DEPENDS ${source}
+    DEPFILE ${object}.d
+    COMMAND_EXPAND_LISTS VERBATIM)
+  set_source_files_properties(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${embedder} PROPERTIES OBJECT_DEPENDS ${object})
+endfunction()
+
+embed_bpf(sampler program.cpp)
+embed_bpf(symbols symbol_finder.cpp)
+set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/program.cpp ${CMAKE_CURRENT_LIST_DIR}/symbol_finder.cpp APPEND
+             PROPERTY COMPILE_DEFINITIONS SCORCH_BPF_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")

@@ -2,14 +2,12 @@
 
 #include <sys/types.h>
 
-#include <memory>
 #include <vector>
 
 #include "messages.h"
+#include "object.h"
 #include "scorch/base/mapped_file.h"
 #include "scorch/base/unique_fd.h"
-
-struct bpf_object;
 
 namespace scorch::recorder::bpf {
 
@@ -34,21 +32,12 @@ class Program {
   }
 
  private:
-  struct Close {
-    void operator()(bpf_object* object) const;
-  };
-
   int entry_fd(const char* entry) const;
   void set_bytes(const char* map_name, const void* key, const void* value);
 
-  std::unique_ptr<bpf_object, Close> object_;
+  Object object_;
   MappedRegion targets_;
   std::vector<UniqueFd> links_;
 };
-
-// Throws SamplerUnavailable if this process plainly may not load it.
-void require_bpf_privilege();
-// Whether the kernel can run a program in a thread just as it gets a CPU.
-bool has_resume_tracepoint();
 
 }  // namespace scorch::recorder::bpf

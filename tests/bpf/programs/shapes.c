@@ -1,5 +1,4 @@
-// Usage: shapes loop PERIOD_US CPU_MS
-//        shapes main|thread|fiber dense|sparse KILOBYTES CPU_MS
+// Usage: shapes main|thread|fiber dense|sparse KILOBYTES CPU_MS
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <pthread.h>
@@ -19,19 +18,6 @@ static long now_ns(void) {
 #define SPIN_UNTIL(end_ns)    \
   while (now_ns() < (end_ns)) \
     for (int i = 0; i < 200; ++i) STAY()
-
-FRAME void tenth(long end_ns) { SPIN_UNTIL(end_ns); }
-FRAME void three_tenths(long end_ns) { SPIN_UNTIL(end_ns); }
-FRAME void six_tenths(long end_ns) { SPIN_UNTIL(end_ns); }
-
-// It keeps to the clock, however long any turn takes.
-static void run_loop(long period_ns) {
-  for (long start_ns = now_ns(); !time_is_up; start_ns += period_ns) {
-    tenth(start_ns + period_ns / 10);
-    three_tenths(start_ns + period_ns * 4 / 10);
-    six_tenths(start_ns + period_ns);
-  }
-}
 
 // Not arguments, which would leave a mark of the caller in every frame.
 static void (*volatile bottom)(long);
@@ -96,10 +82,6 @@ static void run_fiber(void) {
 
 int main(int argc, char** argv) {
   run_for_ms(atol(argv[argc - 1]));
-  if (!strcmp(argv[1], "loop")) {
-    run_loop(atol(argv[2]) * 1000);
-    return 0;
-  }
   is_sparse = !strcmp(argv[2], "sparse");
   kilobytes = atoi(argv[3]);
   pthread_t thread;
