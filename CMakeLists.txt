@@ -22,8 +22,9 @@ include(scripts/cmake/modules.cmake)
 set(modules src/base src/perf src/counters)
 if(SCORCH_PROGRAM)
   include(scripts/cmake/libraries.cmake)
-  list(APPEND modules src/profile src/elf src/capture src/metrics src/runtimes src/recorder unwind src/resolve
-       src/importers src/load src/store src/pipeline src/analysis src/views exporters src/cli src/reference src/demo)
+  list(APPEND modules src/profile src/elf src/capture src/metrics src/runtimes src/heap src/recorder
+       unwind src/resolve src/importers src/load src/store src/pipeline src/analysis src/views exporters
+       src/cli src/reference src/demo)
 endif()
 foreach(module IN LISTS modules)
   add_subdirectory(${module})

@@ -58,6 +58,14 @@ function(scorch_test name)
                        PROPERTIES TIMEOUT 180 RUN_SERIAL ${ARG_SERIAL})
 endfunction()
 
+# scorch_test_again(NAME SAMPLER PATTERNS...): runs those of NAME's tests once more, recording with that sampler.
+# Left alone, a test records with BPF as root and with perf events as an ordinary user.
+function(scorch_test_again name sampler)
+  list(JOIN ARGN ":" filter)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}.${sampler}. TEST_FILTER ${filter} DISCOVERY_MODE PRE_TEST
+                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 180 RUN_SERIAL TRUE ENVIRONMENT SCORCH_TEST_SAMPLER=${sampler})
+endfunction()
+
 # scorch_fuzz(NAME MODULE): makes NAME_fuzz from NAME_fuzz.cpp. Without SCORCH_FUZZ it is a test that
 # replays the files in corpus/NAME.
 function(scorch_fuzz name module)

@@ -40,7 +40,11 @@ class Record final : public Command {
     sampling_.declare(options);
     options.insert(
         options.end(),
-        {{"-o,--output", &chosen_output_, "FILE",
+        {{"--heap", &heap_, "",
+          "Also sample the command's allocations: who allocates, what leaks, and the peak"},
+         {"--heap-interval", &heap_interval_, "BYTES",
+          "With --heap, the mean bytes between samples (default: 4K, and more where allocation is heavy)"},
+         {"-o,--output", &chosen_output_, "FILE",
           "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
          {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
          {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
@@ -60,6 +64,8 @@ class Record final : public Command {
     const auto store = push_ ? std::optional(store::parse_destination(*push_)) : std::nullopt;
     resolve_.unwinder = unwinder_named(unwinder_);
     recorder::RecordOptions options = sampling_.parse(program);
+    options.heap = heap_;
+    if (heap_interval_) options.heap_interval = parse_heap_interval(*heap_interval_);
     if (!quiet_) name_children_left_out(options.pids);
     metrics::Definitions definitions;
     options.model_events = &definitions;
@@ -91,6 +97,11 @@ class Record final : public Command {
     if (output_.empty() || flame_ == "") throw UsageError("-o and --flame need a file name");
     if (push_ && raw_)
       throw UsageError("--push cannot go with --raw\nsend the capture afterwards with: scorch push");
+    if (heap_interval_ && !heap_) throw UsageError("--heap-interval needs --heap");
+    if (heap_ && rotate_)
+      throw UsageError(
+          "--heap follows each allocation to the end of the run, so it cannot be cut into slices\nlimit the "
+          "run with --duration");
     if (keep_ && !rotate_) throw UsageError("--keep needs --rotate");
     if (keep_ == 0U) throw UsageError("--keep takes a number of profiles, at least 1");
     if (rotate_) slice_ns();
@@ -167,6 +178,10 @@ class Record final : public Command {
       if (std::count(announced_.begin(), announced_.end(), note) == 0) say(note);
     }
     if (pipeline::CaptureFile::is_stream(output_)) return;
+    if (heap_)
+      return say(formatted(
+          "wrote {}; next: scorch flame{} --event alloc-bytes -o heap.svg, or with live-bytes or peak-bytes",
+          output_, input_flag(output_)));
     say(flame_ ? formatted("wrote {} and {}; open the picture in a browser, or: scorch report{}", output_,
                            *flame_, input_flag(output_))
                : formatted("wrote {0}; next: scorch flame{1} -o flame.svg, or: scorch report{1}", output_,
@@ -197,6 +212,8 @@ class Record final : public Command {
   std::optional<std::string> flame_;
   std::optional<double> rotate_;
   std::optional<uint64_t> keep_;
+  std::optional<std::string> heap_interval_;
+  bool heap_ = false;
   bool raw_ = false;
   bool quiet_ = false;
 

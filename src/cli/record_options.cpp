@@ -9,7 +9,7 @@
 namespace scorch::cli {
 namespace {
 
-constexpr uint64_t kMostRingBytes = uint64_t{1} << 30;
+constexpr uint64_t kMostSizeBytes = uint64_t{1} << 30;
 constexpr double kMostSeconds = 1e9;
 
 std::string comma_joined(const std::vector<std::string>& lists) {
@@ -18,20 +18,23 @@ std::string comma_joined(const std::vector<std::string>& lists) {
   return joined;
 }
 
-// A bare number counts pages, as it does for perf.
-uint64_t parse_ring_size(const std::string& text) {
+// Such as 512K or 8MB. 0 if it is no size, or over 1G.
+uint64_t parse_size(const std::string& text, uint64_t bare_unit) {
   std::string digits = lower_case(trim(text));
   if (digits.size() > 2 && digits.ends_with('b') && std::isalpha(digits[digits.size() - 2]) != 0)
     digits.pop_back();
   const size_t suffix = digits.empty() ? std::string::npos : std::string_view("bkmg").find(digits.back());
   if (suffix != std::string::npos) digits.pop_back();
-  const uint64_t unit =
-      suffix == std::string::npos ? static_cast<uint64_t>(::getpagesize()) : uint64_t{1} << (10 * suffix);
+  const uint64_t unit = suffix == std::string::npos ? bare_unit : uint64_t{1} << (10 * suffix);
   const uint64_t count = parse_integer<uint64_t>(digits).value_or(0);
-  if (count == 0 || count > kMostRingBytes / unit)
-    throw UsageError(
-        formatted("-m takes a number of pages, or a size such as 512K or 8M, up to 1G, not '{}'", text));
-  return count * unit;
+  return count <= kMostSizeBytes / unit ? count * unit : 0;
+}
+
+// A bare number counts pages, as it does for perf.
+uint64_t parse_ring_size(const std::string& text) {
+  if (const uint64_t bytes = parse_size(text, static_cast<uint64_t>(::getpagesize()))) return bytes;
+  throw UsageError(
+      formatted("-m takes a number of pages, or a size such as 512K or 8M, up to 1G, not '{}'", text));
 }
 
 }  // namespace
@@ -41,6 +44,11 @@ uint64_t seconds_to_ns(std::string_view option, double seconds, double least) {
     throw UsageError(
         formatted("{} takes from {} to {:.0f} seconds, not {}", option, least, kMostSeconds, seconds));
   return static_cast<uint64_t>(std::llround(seconds * kNsPerSecond));
+}
+
+uint64_t parse_heap_interval(const std::string& text) {
+  if (const uint64_t bytes = parse_size(text, 1)) return bytes;
+  throw UsageError(formatted("--heap-interval takes a size such as 4096 or 512K, up to 1G, not '{}'", text));
 }
 
 uint64_t parse_frequency(const std::string& text) {

@@ -26,6 +26,8 @@ class SamplingFlags {
 
 // The value of -F. Throws UsageError.
 uint64_t parse_frequency(const std::string& text);
+// The value of --heap-interval. Throws UsageError.
+uint64_t parse_heap_interval(const std::string& text);
 // Throws UsageError unless it is at least `least`, and no more than a few years.
 uint64_t seconds_to_ns(std::string_view option, double seconds, double least);
 

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 
 #include "scorch/base/text.h"
@@ -14,14 +15,27 @@ namespace {
 constexpr int kNotExecutable = 126;
 constexpr int kNotFound = 127;
 
-[[noreturn]] void exec_when_released(int channel, char* const* arguments) {
+[[noreturn]] void exec_when_released(int channel, char* const* arguments, char* const* environment) {
   char go = 0;
   if (TEMP_FAILURE_RETRY(::read(channel, &go, 1)) != 1) ::_exit(kNotExecutable);
   SignalPipe::restore_dispositions();
-  ::execvp(arguments[0], arguments);
+  ::execvpe(arguments[0], arguments, environment);
   const int code = errno;
   ::send(channel, &code, sizeof code, MSG_NOSIGNAL);
   ::_exit(kNotExecutable);
+}
+
+std::vector<char*> environment_with(const std::vector<std::string>& variables) {
+  std::vector<char*> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const auto replaces = [old = std::string_view(*entry)](std::string_view variable) {
+      return old.starts_with(variable.substr(0, variable.find('=') + 1));
+    };
+    if (std::ranges::none_of(variables, replaces)) entries.push_back(*entry);
+  }
+  for (const std::string& variable : variables) entries.push_back(const_cast<char*>(variable.c_str()));
+  entries.push_back(nullptr);
+  return entries;
 }
 
 ExecError exec_error(const std::string& program, int code) {
@@ -46,10 +60,12 @@ ExecError exec_error(const std::string& program, int code) {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& words) : program_(words.at(0)) {
+ChildProcess::ChildProcess(const std::vector<std::string>& words, const std::vector<std::string>& variables)
+    : program_(words.at(0)) {
   std::vector<char*> arguments;
   for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  const std::vector<char*> environment = environment_with(variables);
 
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -60,7 +76,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& words) : program_(wor
   if (pid_ < 0) fail_errno("cannot start {}", printable(program_));
   if (pid_ == 0) {
     channel_.reset();
-    exec_when_released(childs_end.get(), arguments.data());
+    exec_when_released(childs_end.get(), arguments.data(), environment.data());
   }
 }
 

@@ -54,10 +54,6 @@ void Drainer::set_watching(int wake_fd, bool watching) {
 
 void Drainer::wake() { ::eventfd_write(stop_event_.get(), 1); }
 
-bool Drainer::is_urgent() const {
-  return (urgency_.samples && urgency_.samples()) || (urgency_.mappings && urgency_.mappings());
-}
-
 void Drainer::run() {
   request_prompt_wakeups();
   std::array<epoll_event, 64> ready;
@@ -67,7 +63,7 @@ void Drainer::run() {
       const std::lock_guard lock(mutex_);
       try {
         const bool left_some = merger_.drain(now_ns(), sink_);
-        sleep_ms = left_some || is_urgent() ? kUrgentSleepMs : kUsualSleepMs;
+        sleep_ms = left_some || (urgency_ && urgency_()) ? kUrgentSleepMs : kUsualSleepMs;
       } catch (...) {
         failure_ = std::current_exception();
         return;

@@ -28,7 +28,6 @@ class Drainer {
 
  private:
   void run();
-  bool is_urgent() const;
 
   capture::RecordSink& sink_;
   const Urgency urgency_;

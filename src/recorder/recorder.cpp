@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "blind_spots.h"
+#include "heap/heap_recording.h"
 #include "kernel_namer.h"
 #include "proc.h"
 #include "sampler.h"
@@ -46,10 +47,15 @@ counters::Target counter_target(const RecordOptions& options, pid_t command) {
 }  // namespace
 
 class Recorder::State final : private capture::RecordSink {
+  const RecordOptions options_;
+  const std::unique_ptr<HeapRecording> heap_;  // null without --heap
+
  public:
   explicit State(RecordOptions options)
-      : workload(options.command, options.pids, options.tids),
-        options_(std::move(options)),
+      : options_(std::move(options)),
+        heap_(options_.heap ? std::make_unique<HeapRecording>(options_) : nullptr),
+        workload(options_.command, options_.pids, options_.tids,
+                 heap_ ? heap_->environment() : std::vector<std::string>{}),
         command_(options_.is_attached() || options_.is_cpu_wide() ? 0 : workload.child()->pid()) {
     workload.accept_pause_signals();
     sampler_ = make_sampler({options_, workload, command_});
@@ -106,6 +112,8 @@ class Recorder::State final : private capture::RecordSink {
 
   void begin(capture::RecordSink& sink, const RecordHooks& hooks) {
     sink_ = &sink;
+    const std::vector<RecordSource*> others =
+        heap_ ? heap_->start(summary_.events) : std::vector<RecordSource*>{};
     utsname system{};
     ::uname(&system);
     slice_start_ns_ = now_ns();
@@ -118,7 +126,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, {hooks.wants_prompt_samples, hooks.wants_prompt_mappings}, {});
+    sampler_->start(*this, hooks.wants_prompt_mappings, others);
     totals_->start();
     workload.start();
     started_ = true;
@@ -145,6 +153,7 @@ class Recorder::State final : private capture::RecordSink {
       tick_ns = now + kTickNs - (now - start_ns) % kTickNs;
       sampler_->tick();
       totals_->remember();
+      if (heap_) heap_->tick();
       write_kernel_symbols();
       if (hooks.tick && !gave_up_) hooks.tick();
     }
@@ -169,6 +178,8 @@ class Recorder::State final : private capture::RecordSink {
       totals = read_totals();
     }
     sampler_.reset();
+    for (const std::string& note : heap_ ? heap_->take_notes() : std::vector<std::string>{})
+      sink_->write(capture::Note{note});
     sink_->write(close_slice(end_ns, std::move(totals)));
     return result;
   }
@@ -206,6 +217,7 @@ class Recorder::State final : private capture::RecordSink {
 
   void write(const capture::Record& record) override {
     blind_spots_->observe(record);
+    if (heap_) heap_->observe(record);
     if (const auto* sample = std::get_if<capture::Sample>(&record)) kernel_.note(sample->kernel_chain);
     if (const auto* fork = std::get_if<capture::Fork>(&record)) pass_on_interpreter(*fork);
     sink_->write(record);
@@ -218,7 +230,6 @@ class Recorder::State final : private capture::RecordSink {
       requests->inherit(fork.task.pid, fork.parent.pid);
   }
 
-  const RecordOptions options_;
   const pid_t command_;  // 0 unless the command is the target
   SamplingSummary summary_;
   std::optional<counters::RunTotals> totals_;

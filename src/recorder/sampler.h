@@ -20,12 +20,9 @@ struct SamplingSummary {
   bool kernel_hidden = false;  // kernel mode was wanted, and refused
 };
 
-// Asked on the sampler's thread, which otherwise hands over a few milliseconds' worth at a time when it is
-// busy.
-struct Urgency {
-  std::function<bool()> samples;
-  std::function<bool()> mappings;
-};
+// Asked on the sampler's thread: should records be handed over at once, and not a few milliseconds' worth at
+// a time? May be empty.
+using Urgency = std::function<bool()>;
 
 // A source of records, with a thread of its own. Its methods are for the thread that made it.
 class Sampler {

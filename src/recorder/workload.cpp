@@ -17,7 +17,7 @@ constexpr uint64_t kPatienceAfterTermNs = 3 * kNsPerSecond;
 }  // namespace
 
 Workload::Workload(const std::vector<std::string>& command, const std::vector<pid_t>& pids,
-                   const std::vector<pid_t>& tids)
+                   const std::vector<pid_t>& tids, const std::vector<std::string>& variables)
     : signals_(std::make_unique<SignalPipe>()) {
   for (const bool whole_process : {true, false}) {
     for (const pid_t id : whole_process ? pids : tids) {
@@ -32,7 +32,7 @@ Workload::Workload(const std::vector<std::string>& command, const std::vector<pi
   // A shell starts background jobs with SIGINT ignored, yet `kill -INT` is how scripts end a profiler.
   signals_->watch({SIGINT, SIGTERM, SIGCHLD});
   if (!SignalPipe::was_ignored(SIGHUP)) signals_->watch({SIGHUP});
-  if (!command.empty()) child_.emplace(command);
+  if (!command.empty()) child_.emplace(command, variables);
 }
 
 Workload::~Workload() = default;

@@ -1,1 +1,1 @@
-scorch_module(resolve USES capture unwind runtimes profile LIBS lib::absl)
+scorch_module(resolve USES capture heap unwind runtimes profile LIBS lib::absl)

@@ -5,6 +5,7 @@
 #include "frame_namer.h"
 #include "scorch/base/error.h"
 #include "scorch/capture/clocks.h"
+#include "scorch/heap/ledger.h"
 #include "shared_code.h"
 #include "stack_tree.h"
 #include "time_ledger.h"
@@ -59,6 +60,7 @@ class Resolver::State final : private TimeLedger::Book {
     start_ns_ = session.start_ns;
     if (session_.events.size() > Profile::kMaxEvents) session_.events.resize(Profile::kMaxEvents);
     unwinder_.emplace(session, options_.unwinder);
+    if (const auto first = heap::first_heap_event(session_.events)) heap_.emplace(*first, start_ns_, rows());
   }
   void note(const capture::Mapping& mapping) {
     if (mapping.pid == -1) kernel_.add(mapping);
@@ -66,6 +68,20 @@ class Resolver::State final : private TimeLedger::Book {
   void note(const capture::Exit& exit) {
     if (const auto found = draft_->threads.find(exit.task.tid); found != draft_->threads.end())
       draft_->threads.erase(found);
+    if (heap_ && processes_.process(exit.task.pid).live_threads <= 0) {
+      heap_->end_process(exit.task.pid, exit.time_ns, heap::Ledger::Ending::Exit);
+      latest_ns_ = std::max(latest_ns_, exit.time_ns);
+    }
+  }
+  void note(const capture::Comm& comm) {
+    if (heap_ && comm.exec) heap_->end_process(comm.task.pid, comm.time_ns, heap::Ledger::Ending::Exec);
+  }
+  void note(const capture::Allocation& allocation) {
+    if (heap_) heap_->allocate(allocation);
+  }
+  void note(const capture::Release& release) {
+    if (heap_) heap_->release(release);
+    latest_ns_ = std::max(latest_ns_, release.time_ns);
   }
   void note(const capture::CpuTime& counted) { latest_ns_ = std::max(latest_ns_, counted.time_ns); }
   void note(const capture::Switch& switched) { latest_ns_ = std::max(latest_ns_, switched.time_ns); }
@@ -119,6 +135,7 @@ class Resolver::State final : private TimeLedger::Book {
   ScriptNames scripts_;
   std::optional<Draft> draft_{std::in_place, processes_, scripts_, prefetcher_};
   TimeLedger ledger_{*this};
+  std::optional<heap::Ledger> heap_;  // until the first profile is taken
   std::vector<std::string> notes_;
   std::set<std::string> missing_;
   uint64_t start_ns_ = 0;
@@ -147,6 +164,7 @@ void Resolver::State::add_sample(const capture::Sample& sample) {
   }
   if (start_ns_ == 0) start_ns_ = sample.time_ns;
   latest_ns_ = std::max(latest_ns_, sample.time_ns);
+  if (heap_ && heap_->take_stack(row)) return;
   if (!sample.blocking) rows().push_back(row);
   ledger_.add_sample(sample, row);
 }
@@ -186,6 +204,8 @@ Profile Resolver::State::take_profile() {
   missing_.clear();
   latest_ns_ = std::max(latest_ns_, start_ns_);
   ledger_.settle(latest_ns_);
+  if (heap_) heap_->settle(latest_ns_);
+  heap_.reset();
   expand_stacks(*draft_);
   Profile profile = std::move(draft_->builder).finish();
   draft_.emplace(processes_, scripts_, prefetcher_);

@@ -46,6 +46,9 @@ TEST_P(Sampling, AccountsForEachProcessThatLivesLessThanAPeriod) {
   for (const Sample& sample : got.profile.samples)
     ms_by_process[got.profile.threads[sample.thread].pid] += static_cast<double>(sample.weight) / 1e6;
   EXPECT_EQ(ms_by_process.size(), 201U);
+  // Such a process is never read, so the estimate of its time rests on how long it lived.
+  if (got.total_ms("wall-time") > got.cpu_ms() + 25)
+    GTEST_SKIP() << "the processes had to wait for their CPU";
   const auto is_true = [](const auto& entry) { return entry.second > 2.7 && entry.second < 4.5; };
   EXPECT_GT(std::count_if(ms_by_process.begin(), ms_by_process.end(), is_true), 190);
 }

@@ -82,6 +82,16 @@ std::string Sandbox::copy_in(const std::string& file) const {
   return path(base_name(file));
 }
 
+// A test is run again under another sampler by naming it in SCORCH_TEST_SAMPLER.
+static std::string with_chosen_sampler(std::string script) {
+  constexpr std::string_view kRecord = "scorch record ";
+  const char* sampler = std::getenv("SCORCH_TEST_SAMPLER");
+  if (sampler == nullptr || script.find("--sampler") != script.npos) return script;
+  for (size_t at = script.find(kRecord); at != script.npos; at = script.find(kRecord, at))
+    script.insert(at += kRecord.size(), formatted("--sampler {} ", sampler));
+  return script;
+}
+
 Result Sandbox::run(const std::string& bash_script, User user) const {
   constexpr uid_t kNobody = 65534;
   const bool drop_root = user == User::Ordinary && is_root();
@@ -90,7 +100,7 @@ Result Sandbox::run(const std::string& bash_script, User user) const {
   }
   const std::string script =
       formatted("export PATH={}:{}; {}", shell_quoted(drop_root ? folder_ : build_path("")),
-                drop_root ? "/usr/local/bin:/usr/bin:/bin" : "\"$PATH\"", bash_script);
+                drop_root ? "/usr/local/bin:/usr/bin:/bin" : "\"$PATH\"", with_chosen_sampler(bash_script));
   const std::string work = path();
   const UniqueFd in{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   const UniqueFd out{::memfd_create("out", MFD_CLOEXEC)};

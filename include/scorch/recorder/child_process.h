@@ -29,7 +29,9 @@ struct ChildExit {
 // released runs nothing; one that is released outlives this object.
 class ChildProcess {
  public:
-  explicit ChildProcess(const std::vector<std::string>& words);
+  // Each of `variables` is NAME=VALUE, to add to the environment or replace in it.
+  explicit ChildProcess(const std::vector<std::string>& words,
+                        const std::vector<std::string>& variables = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

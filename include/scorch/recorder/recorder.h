@@ -40,7 +40,9 @@ struct RecordOptions {
   uint64_t ring_bytes = 0;                           // for each CPU; 0 means chosen from the rate
   capture::StackRequests* stack_requests = nullptr;  // borrowed, from the sink's live unwinder
   bool off_cpu = false;
-  bool idle = false;  // keep samples of idle CPUs
+  bool heap = false;           // sample the command's allocations too
+  uint64_t heap_interval = 0;  // mean bytes between those samples; 0 lets it vary
+  bool idle = false;           // keep samples of idle CPUs
 
   std::string sampler;  // empty means the first that works
 
@@ -60,9 +62,8 @@ struct RecordOptions {
 
 // All optional.
 struct RecordHooks {
-  // Asked on the sink's thread: should each sample be written the moment it is taken?
-  std::function<bool()> wants_prompt_samples;
-  std::function<bool()> wants_prompt_mappings;  // the same for mappings
+  // Asked on the sink's thread: should each mapping be written as soon as it is made?
+  std::function<bool()> wants_prompt_mappings;
   // The rest are called on run()'s thread. This one follows the command's exec, or the attach.
   std::function<void()> started;
   // Called every 100 ms or so. An exception ends the recording, and run() rethrows it.

@@ -34,8 +34,9 @@ class Workload {
   static constexpr uint64_t kForever = UINT64_MAX;
 
   // Forks the command, if there is one, and holds it. Throws Error if a pid or tid does not exist.
+  // `variables` are as for ChildProcess.
   explicit Workload(const std::vector<std::string>& command, const std::vector<pid_t>& pids = {},
-                    const std::vector<pid_t>& tids = {});
+                    const std::vector<pid_t>& tids = {}, const std::vector<std::string>& variables = {});
   ~Workload();
 
   // Null without a command.

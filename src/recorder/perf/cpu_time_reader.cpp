@@ -57,6 +57,11 @@ void CpuTimeReader::pause() {
   counting_ = false;
 }
 
+uint64_t CpuTimeReader::used_by_live_threads() {
+  const std::lock_guard lock(mutex_);
+  return schedule_.used_ns();
+}
+
 void CpuTimeReader::read_due(uint64_t time_ns) {
   const std::lock_guard reading(reading_);
   std::unique_lock lock(mutex_);

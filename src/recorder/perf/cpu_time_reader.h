@@ -28,6 +28,8 @@ class CpuTimeReader {
   // Brings every thread up to date.
   void read_all() { read_due(UINT64_MAX); }
   void pause();
+  // By their latest readings.
+  uint64_t used_by_live_threads();
 
  private:
   void run();

@@ -75,6 +75,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
 
   std::vector<Total> totals() override {
     if (options_.is_cpu_wide()) return {};
+    if (whole_command_ns_) return {{"task-clock", *whole_command_ns_, Unit::Nanoseconds}};
     return {{"task-clock", rings_ ? rings_->events().running_ns() : running_ns_, Unit::Nanoseconds}};
   }
 
@@ -131,12 +132,16 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     return running_ns_ - std::min(before_ns, running_ns_);
   }
 
-  // Events miss the end of each exit, which wait4 counts. That in turn misses the processes that no one
-  // waited for.
+  // wait4 is truer than the events, which miss the end of each exit and go on counting while a virtual
+  // machine has lost its CPU. It lacks only the processes that outlive the command.
   void write_cpu_total(uint64_t time_ns, uint64_t used_ns) {
     if (!cpu_times_) return;
     const bool is_whole = saw_all_of_command_ && workload_.child()->exit();
-    if (is_whole) used_ns = std::max(used_ns, counters::usage_of(workload_.child()->exit()->usage).cpu_ns);
+    if (is_whole) {
+      used_ns =
+          counters::usage_of(workload_.child()->exit()->usage).cpu_ns + cpu_times_->used_by_live_threads();
+      whole_command_ns_ = used_ns;
+    }
     tracker_->write(capture::CpuTotal{time_ns, used_ns, is_whole});
   }
 
@@ -148,6 +153,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   const SamplingSummary summary_;
   bool saw_all_of_command_ = false;  // with no pause, and in one slice
   uint64_t running_ns_ = 0;          // the events' own count, when it was last taken
+  std::optional<uint64_t> whole_command_ns_;
   std::optional<CpuTimeReader> cpu_times_;
   std::optional<TaskTracker> tracker_;  // changes only while the drainer is held off, or on its thread
   std::optional<SampleHolder> holder_;

@@ -38,6 +38,12 @@ std::vector<capture::Task> ReadingSchedule::due_by(uint64_t time_ns) const {
   return due;
 }
 
+uint64_t ReadingSchedule::used_ns() const {
+  uint64_t sum_ns = 0;
+  for (const auto& [tid, thread] : threads_) sum_ns += thread.cpu_ns.value_or(0);
+  return sum_ns;
+}
+
 std::optional<uint64_t> ReadingSchedule::note(int32_t tid, uint64_t cpu_ns, uint64_t time_ns) {
   const auto found = threads_.find(tid);
   if (found == threads_.end()) return std::nullopt;

@@ -25,6 +25,9 @@ class ReadingSchedule {
   uint64_t next_due_ns() const { return queue_.empty() ? UINT64_MAX : queue_.begin()->first; }
   std::vector<capture::Task> due_by(uint64_t time_ns) const;
 
+  // The sum of the latest readings.
+  uint64_t used_ns() const;
+
   // Takes a reading, which is 0 for a thread that has gone. Gives the time used since the one before.
   std::optional<uint64_t> note(int32_t tid, uint64_t cpu_ns, uint64_t time_ns);
 

@@ -1,0 +1,2 @@
+scorch_test(heap MODULE heap)
+scorch_fuzz(heap_channel heap)

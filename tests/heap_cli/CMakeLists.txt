@@ -1,0 +1,11 @@
+add_executable(allocator fixtures/allocator.cpp)
+add_executable(allocator_static fixtures/allocator.cpp)
+target_link_options(allocator_static PRIVATE -static)
+foreach(program allocator allocator_static)
+  target_compile_options(${program} PRIVATE -O2 -g -fomit-frame-pointer -fno-builtin -fno-optimize-sibling-calls)
+  target_link_options(${program} PRIVATE -pthread)
+  scorch_warnings(${program})
+endforeach()
+
+scorch_test(heap_cli LIBS scorch_load NEEDS scorch allocator allocator_static SERIAL)
+target_sources(heap_cli_test PRIVATE ../record_cli/recording.cpp)
