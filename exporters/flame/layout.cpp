@@ -19,9 +19,10 @@ size_t outer_scope_size(std::string_view name) {
   if (word > 0 && name.substr(word).starts_with('/')) return word + 1;
   const size_t colons = name.find("::");
   if (colons < name.find('(') || name.starts_with("(anonymous namespace)::")) return colons + 2;
-  // A package is in lower case, and has a class and a method after it.
+  // A package is in lower case, and has a class and a method after it. "libc.so.6+0x10" has none.
   const std::string_view dotted = name.substr(0, word);
   const bool is_package = std::count(dotted.begin(), dotted.end(), '.') >= 2 &&
+                          name.find_first_of("+-") == name.npos &&
                           std::islower(static_cast<unsigned char>(name[0])) != 0;
   return is_package ? name.find('.') + 1 : 0;
 }

@@ -44,13 +44,21 @@ export function readAddress() {
   return new URLSearchParams(location.hash.slice(1));
 }
 
+let addressTimer = 0;
+
 /**
  * Empty values are left out. A step is one that Back undoes.
  * @param {Record<string, string>} fields @param {boolean} isStep
  */
 export function writeAddress(fields, isStep) {
+  clearTimeout(addressTimer);
   const given = new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
   if (String(given) === String(readAddress())) return;
   const readable = String(given).replace(/%3A|%3B|%2C|%7E|%2F/g, decodeURIComponent);
-  history[isStep ? 'pushState' : 'replaceState'](null, '', `#${readable}`);
+  // Browsers refuse changes that come as fast as a held key's, some by throwing. The last must still arrive.
+  try {
+    history[isStep ? 'pushState' : 'replaceState'](null, '', `#${readable}`);
+  } catch {}
+  if (String(given) !== String(readAddress()))
+    addressTimer = window.setTimeout(writeAddress, 1000, fields, isStep);
 }

@@ -100,7 +100,7 @@ export function fittedName(name, cells) {
   let text = withPlainImpl(withoutParameters(name));
   if (text.length > cells) text = withoutTemplateArguments(text);
   if (text.length > cells) text = text.replace(/::<>$/, '');
-  const outerScope = /^(?:[\w.-]+\/|\(anonymous namespace\)::|[^(]*?::|[a-z][\w-]*\.(?=[\w-]*\.))/;
+  const outerScope = /^(?:[\w.-]+\/|\(anonymous namespace\)::|[^(]*?::|[a-z]\w*\.(?=[\w.]*\.[\w<][^+]*$))/;
   while (text.length > cells && outerScope.test(text)) {
     const inner = text.replace(outerScope, '');
     // A bare `run` says less than the start of its class's name.

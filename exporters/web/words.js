@@ -38,6 +38,13 @@ export function weightText({unit, scale}, weight) {
   return `${(value / size).toFixed(decimals)} ${symbol}`;
 }
 
+/** For a column of figures, where a count needs no unit. @param {Measure} measure @param {number} weight */
+export function weightCell(measure, weight) {
+  return Object.hasOwn(MULTIPLES, measure.unit)
+    ? weightText(measure, weight)
+    : GROUPED.format(weight * measure.scale);
+}
+
 /** @param {number} nanoseconds */
 export function durationText(nanoseconds) {
   return weightText({unit: 'nanoseconds', scale: 1}, nanoseconds);

@@ -165,6 +165,10 @@ std::vector<HotRow> thread_rows(const Profile& profile, EventId event, Grouping 
 
 }  // namespace
 
+Table<FrameId, uint32_t> number_functions(const Profile& profile) {
+  return RowKeys(profile, Grouping::Function).of_frame;
+}
+
 std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping grouping) {
   const bool by_task = grouping == Grouping::Thread || grouping == Grouping::Process;
   auto rows = by_task ? thread_rows(profile, event, grouping) : frame_rows(profile, event, grouping);

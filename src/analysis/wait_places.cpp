@@ -1,4 +1,4 @@
-#include "wait_places.h"
+#include "scorch/analysis/wait_places.h"
 
 #include <algorithm>
 #include <optional>

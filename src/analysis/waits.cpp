@@ -9,9 +9,9 @@
 
 #include "scorch/analysis/filter.h"
 #include "scorch/analysis/hot_table.h"
+#include "scorch/analysis/wait_places.h"
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
-#include "wait_places.h"
 
 namespace scorch {
 namespace {

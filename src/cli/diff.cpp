@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "output_checks.h"
-#include "reader_options.h"
+#include "page_options.h"
 #include "row_options.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/flame_graph.h"
@@ -24,7 +24,8 @@ class DiffCommand final : public Command {
             {"BEFORE", &before_, "", "The earlier profile, of any kind", {}, true},
             {"AFTER", &after_, "", "The later one", {}, true},
             {"-o,--output", &svg_, "FILE",
-             "Also draw a flame graph, red where time grew and blue where it shrank"},
+             "Also draw a flame graph, red where time grew and blue where it shrank; a name in .html gives "
+             "the explorer"},
             {"--normalize", &normalize_, "", "Compare shares of each profile's total, not amounts"},
             {"--fail-above", &fail_above_, "PERCENT",
              "Exit with 3 if the total, or a function's self time, grows by more than both its noise and "
@@ -32,6 +33,7 @@ class DiffCommand final : public Command {
             {"-j,--json", &json_, "", "Write JSON, not a table"},
         });
     rows_.declare(options, "Leave out functions that changed by a smaller share of the earlier total");
+    page_.declare(options);
     reader_.declare_filters(options);
   }
 
@@ -48,7 +50,9 @@ class DiffCommand final : public Command {
     if (fail_above_) verdict = judge(comparison, rows, *fail_above_);
 
     try {
-      if (svg_) {
+      if (svg_ && names_a_page(*svg_)) {
+        write_page(comparison);
+      } else if (svg_) {
         Output out = Output::to_path(*svg_);
         write_diff_flame_graph(comparison.tree(), header, {}, out);
         out.commit();
@@ -62,6 +66,15 @@ class DiffCommand final : public Command {
   }
 
  private:
+  void write_page(const Comparison& comparison) {
+    page_.explorer.normalized = normalize_;
+    // The table's filters have already hidden what they hide.
+    page_.explorer.start["runtime"] = "yes";
+    Output out = Output::to_path(*svg_);
+    const PageOptions::Input inputs[] = {{comparison.before(), before_}, {comparison.after(), after_}};
+    page_.write(inputs, reader_, out);
+  }
+
   void print(const Comparison& comparison, const std::vector<std::string>& header, std::vector<DiffRow> rows,
              const std::optional<Verdict>& verdict) const {
     const Screen screen = json_ ? Screen{} : Screen::of(STDOUT_FILENO);
@@ -87,6 +100,7 @@ class DiffCommand final : public Command {
 
   ReaderOptions reader_;
   RowOptions rows_;
+  PageOptions page_;
   std::string before_, after_;
   std::optional<std::string> svg_;
   std::optional<double> fail_above_;

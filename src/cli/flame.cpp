@@ -1,5 +1,5 @@
 #include "output_checks.h"
-#include "reader_options.h"
+#include "page_options.h"
 #include "scorch/exporters/flame_graph.h"
 #include "scorch/profile/quality.h"
 
@@ -9,7 +9,8 @@ namespace {
 class FlameCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.push_back({"-o,--output", &output_, "FILE", "The SVG to write; - is standard output"});
+    options.push_back({"-o,--output", &output_, "FILE",
+                       "The SVG to write, or with .html the explorer; - is standard output"});
     options.push_back({"--title", &flame_.title, "TEXT", "The title, in place of the recorded command"});
     options.push_back({"--icicle", &flame_.icicle, "", "Put the root at the top"});
     options.push_back({"--reverse,--reversed", &flame_.reversed, "",
@@ -18,6 +19,7 @@ class FlameCommand : public Command {
                        "Draw a flame chart: each thread's samples in time order"});
     options.push_back({"--width", &flame_.width, "PIXELS",
                        "The width as an image; opened in a browser, it fills the window"});
+    page_.declare(options);
     reader_.declare(options);
   }
 
@@ -25,6 +27,8 @@ class FlameCommand : public Command {
     if (flame_.width < 400 || flame_.width > 20'000) throw UsageError("--width must be from 400 to 20000");
     if (flame_.chart && flame_.reversed) throw UsageError("--chart and --reverse cannot be combined");
     check_picture_output({reader_.input()}, output_);
+    if (names_a_page(output_)) return write_page();
+    if (page_.with_source) throw UsageError("an SVG has no place for source code\nend the name in .html");
     const Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     const Quality quality = write_flame_graph(selection.profile, selection.event, flame_, out);
@@ -34,7 +38,18 @@ class FlameCommand : public Command {
   }
 
  private:
+  int write_page() {
+    page_.explorer.title = flame_.title;
+    if (flame_.icicle) page_.explorer.start["icicle"] = "yes";
+    if (flame_.reversed) page_.explorer.start["inverted"] = "yes";
+    if (flame_.chart) page_.explorer.start["view"] = "chart";
+    page_.read_and_write(reader_, output_);
+    say("wrote " + output_);
+    return 0;
+  }
+
   ReaderOptions reader_;
+  PageOptions page_;
   FlameOptions flame_;
   std::string output_ = "flame.svg";
 };

@@ -18,7 +18,7 @@ void print_overview(Output& out) {
   out.write("scorch: a sampling profiler for Linux\n\nUsage: scorch COMMAND [OPTIONS]\n\nCommands:\n");
   for (const CommandInfo& info : commands()) out.print("  {:<12}{}\n", info.name, info.summary);
   out.write(
-      "\nExamples:\n  scorch record -- ./app\n  scorch flame -o flame.svg\n  scorch report\n\n"
+      "\nExamples:\n  scorch record -- ./app\n  scorch view\n  scorch flame -o flame.svg\n  scorch report\n\n"
       "scorch COMMAND --help lists a command's options.\n");
   out.commit();
 }

@@ -119,8 +119,16 @@ Profile ReaderOptions::load(const std::string& path) const {
   return std::move(loaded.profile);
 }
 
-Selection ReaderOptions::read() const {
-  const Filter wanted = filter();
+Selection ReaderOptions::read() const { return read(filter()); }
+
+std::pair<Selection, Filter> ReaderOptions::read_unshaped() const {
+  Filter whole = filter();
+  whole.keep_other_events = whole.runtime_frames = true;
+  whole.hide_inlined = whole.collapse_recursion = false;
+  return {read(whole), filter()};
+}
+
+Selection ReaderOptions::read(const Filter& wanted) const {
   check_inputs({input_});
   if (input_ == kDefaultFile && ::access(kDefaultFile, F_OK) != 0 && errno == ENOENT) {
     fail("there is no {} in this folder\n{}", kDefaultFile,
@@ -130,7 +138,7 @@ Selection ReaderOptions::read() const {
   }
   Selection selection = apply_filter(load(input_), wanted);
   for (const std::string& warning : selection.warnings) say(warning);
-  if (!wanted.event) name_other_events(selection);
+  if (!wanted.event && !wanted.keep_other_events) name_other_events(selection);
   return selection;
 }
 

@@ -22,6 +22,8 @@ class ReaderOptions {
 
   // Loads and filters. Prints warnings, and names the events that were left out, on standard error.
   Selection read() const;
+  // With every event and frame, for a view that hides them itself; and the filter that was asked for.
+  std::pair<Selection, Filter> read_unshaped() const;
   // These keep all events unless one is named. A filter may match nothing here; messages start with the path.
   std::pair<Selection, Selection> read_to_compare(const std::string& before, const std::string& after) const;
   Selection read_to_merge(const std::string& path) const;
@@ -37,6 +39,7 @@ class ReaderOptions {
  private:
   // Throws UsageError.
   Filter filter() const;
+  Selection read(const Filter& wanted) const;
   Profile load(const std::string& path) const;
 
   std::string input_ = kDefaultFile;

@@ -5,6 +5,7 @@
 
 #include "attach_notice.h"
 #include "output_checks.h"
+#include "page_options.h"
 #include "record_options.h"
 #include "resolve_file.h"
 #include "scorch/analysis/presentation.h"
@@ -47,7 +48,7 @@ class Record final : public Command {
          {"-o,--output", &chosen_output_, "FILE",
           "Where the profile goes; the previous one becomes FILE.old (default: scorch.data)"},
          {"--raw", &raw_, "", "Leave the capture as it is, for scorch resolve"},
-         {"--flame", &flame_, "FILE", "Also draw the flame graph there"},
+         {"--flame", &flame_, "FILE", "Also draw the flame graph there; a name in .html gives the explorer"},
          {"--rotate", &rotate_, "SECONDS", "Write a profile this often, as FILE.000001 and so on"},
          {"--keep", &keep_, "N", "With --rotate, delete all but the newest N profiles"},
          {"--push", &push_, "URL", "Also send it to a store; with --rotate, only there unless -o is given"},
@@ -156,8 +157,10 @@ class Record final : public Command {
     });
     output_ = file.name();
     if (pusher_) pusher_->add(loaded.profile);
+    const bool wants_page = flame_ && names_a_page(*flame_);
+    if (wants_page) write_page_of(loaded.profile, output_, *flame_);
     if (flame_ || !quiet_) loaded.profile = as_shown(std::move(loaded.profile));
-    if (flame_) draw(loaded.profile);
+    if (flame_ && !wants_page) draw(loaded.profile);
     if (!quiet_) summarise(std::move(loaded.profile));
     if (pusher_ && pusher_->finish() && !quiet_) say("pushed it to " + *push_);
   }
@@ -182,10 +185,11 @@ class Record final : public Command {
       return say(formatted(
           "wrote {}; next: scorch flame{} --event alloc-bytes -o heap.svg, or with live-bytes or peak-bytes",
           output_, input_flag(output_)));
-    say(flame_ ? formatted("wrote {} and {}; open the picture in a browser, or: scorch report{}", output_,
-                           *flame_, input_flag(output_))
-               : formatted("wrote {0}; next: scorch flame{1} -o flame.svg, or: scorch report{1}", output_,
-                           input_flag(output_)));
+    say(flame_
+            ? formatted("wrote {} and {}; open the picture in a browser, or: scorch report{}", output_,
+                        *flame_, input_flag(output_))
+            : formatted("wrote {0}; next: scorch view{1}, scorch flame{1} -o flame.svg, or scorch report{1}",
+                        output_, input_flag(output_)));
   }
 
   static std::string input_flag(const std::string& path) {

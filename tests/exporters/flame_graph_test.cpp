@@ -42,6 +42,7 @@ TEST(FlameGraph, ShortensANameToItsMostTellingPart) {
   EXPECT_EQ(exporters::fitted_name("std::panic::catch_unwind::<main::{closure#0}>", 14), "catch_unwind");
   EXPECT_EQ(exporters::fitted_name("java/lang/Thread.<init>", 14), "Thread.<init>");
   EXPECT_EQ(exporters::fitted_name("com.shop.books.Ledger.total", 14), "Ledger.total");
+  EXPECT_EQ(exporters::fitted_name("libz.so.1+0x2c10530", 14), "libz.so.1+0x2…");
 }
 
 TEST(FlameGraph, DrawsTheWidestBoxesWhenNamesAreTooLongForAll) {

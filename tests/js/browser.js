@@ -70,6 +70,6 @@ export async function search(term) {
   await page.keyboard.down('Control');
   await press('f');
   await page.keyboard.up('Control');
-  await page.keyboard.sendCharacter(term);
+  await page.evaluate((term) => document.execCommand('insertText', false, term), term);
   return text('#matched');
 }

@@ -21,3 +21,13 @@ export function scorch(name, ...words) {
   execFileSync(process.env.SCORCH ?? 'scorch', [...words, '-o', name], {cwd: folder, stdio: 'pipe'});
   return join(folder, name);
 }
+
+/** What scorch prints with `--json`. @param {string[]} words */
+export function json(...words) {
+  const options = {
+    cwd: folder,
+    encoding: /** @type {const} */ ('utf8'),
+    stdio: /** @type {const} */ ('pipe'),
+  };
+  return JSON.parse(execFileSync(process.env.SCORCH ?? 'scorch', [...words, '--json'], options));
+}

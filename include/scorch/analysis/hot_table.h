@@ -35,6 +35,9 @@ struct HotRow {
 // names, with as many folders as tell two of one name apart.
 std::vector<HotRow> hot_rows(const Profile& profile, EventId event, Grouping grouping);
 
+// Equal for the frames that share a row in the table of functions.
+Table<FrameId, uint32_t> number_functions(const Profile& profile);
+
 // The functions next to one on the stacks. Their `total` is the weight of the samples in which that call is
 // on the stack, and the heaviest comes first.
 struct Neighbours {
