@@ -87,6 +87,15 @@ def server(comparison: Comparison) -> None:
     row(f"{alone:,.0f}", judged(f"{ours:.1%}", ours <= target), f"{peer:.1%}", f"{target:.1%}")
 
 
+def server_waits() -> None:
+    table(f"PostgreSQL's throughput lost to `--off-cpu` under `pgbench -S`, by the median of {ROUNDS} alternating runs", "alone, a second",
+          "scorch (15%)", "`perf record -g`, also sampling each context switch")
+    ours, peer = AS_ROOT.recorders("--off-cpu")
+    with postgres.server() as database:
+        alone, (lost, peer_lost) = database.losses([ours, f"{peer} -e cpu-clock -e context-switches/period=1/"], ROUNDS)
+    row(f"{alone:,.0f}", judged(f"{lost:.1%}", lost <= 0.15), f"{peer_lost:.1%}")
+
+
 def short_processes() -> None:
     table("Thousands of tiny processes at 99 Hz", "CPU time", "in the profile", "`[unsampled]` (2%)")
     run(f"scorch record -F 99 -e cpu-clock -o short.profile -- {w.PROGRAMS['processes']}")
