@@ -61,6 +61,8 @@ void WaitAssembler::on_stack(uint64_t since_ns, const capture::Sample& sample) {
 
 void WaitAssembler::on_waker(const WakerFacts& facts, capture::Sample sample) {
   if (facts.is_target == 0) {
+    // Without its process, nothing will go and read that one's command line.
+    sample.task.pid = -1;
     const std::string_view name(facts.name, ::strnlen(facts.name, sizeof facts.name));
     next_.write(capture::Comm{sample.time_ns, sample.task, name});
   }

@@ -8,7 +8,8 @@
 // Fills in the registers that the thread had when it entered the kernel.
 static __always_inline void take_saved_registers(struct Snapshot* snapshot, struct task_struct* task) {
   snapshot->user_mode = kNoUserMode;
-  if ((task->flags & kKernelThreadFlag) != 0 || BPF_CORE_READ(task, mm) == NULL) return;
+  // There is no stack at the end of an exit, nor in the middle of an exec.
+  if ((task->flags & kKernelThreadFlag) != 0 || BPF_CORE_READ(task, mm, start_stack) == 0) return;
   bpf_probe_read_kernel(snapshot->registers, kSavedRegisters * sizeof(__u64), (void*)bpf_task_pt_regs(task));
   // The kernel's workers inside a process, such as io_uring's, have an address of 0.
   if (snapshot->registers[kPcWord] != 0) snapshot->user_mode = user_mode_of(snapshot->registers[kModeWord]);
