@@ -162,8 +162,6 @@ const Architecture& aarch64() {
                              .kind = Rule::Kind::Offsets,
                              .guessed = true},
       .pushed_by_call = 0,
-      .capstone_arch = CS_ARCH_ARM64,
-      .capstone_mode = CS_MODE_LITTLE_ENDIAN,
       .translate = translate_arm,
       .follows_call = arm_follows_call,
       .known_stub = arm_known_stub,

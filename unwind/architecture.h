@@ -20,8 +20,6 @@ constexpr uint64_t code_address(Arch arch, uint64_t value) {
 struct Architecture {
   Rule frame_pointer_rule;
   uint64_t pushed_by_call;  // bytes
-  int capstone_arch;
-  int capstone_mode;
   Instruction (*translate)(size_t capstone, const cs_insn& instruction);
   bool (*follows_call)(const elf::ElfFile& binary, uint64_t return_address);
   // For code that C libraries and kernels ship without CFI: signal returns and the starts of threads.

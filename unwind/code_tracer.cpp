@@ -173,29 +173,14 @@ CodeTracer::CodeTracer(const elf::ElfFile& binary)
                  [&binary](uint64_t address) { return binary.bytes_at(elf::ImageAddr{address}); }) {}
 
 CodeTracer::CodeTracer(Arch arch, std::function<Bytes(uint64_t)> code_at)
-    : arch_(arch), code_at_(std::move(code_at)) {
-  const Architecture& machine = architecture(arch);
-  if (cs_open(static_cast<cs_arch>(machine.capstone_arch), static_cast<cs_mode>(machine.capstone_mode),
-              &capstone_) != CS_ERR_OK)
-    return;
-  cs_option(capstone_, CS_OPT_DETAIL, CS_OPT_ON);
-  scratch_ = cs_malloc(capstone_);
-}
-
-CodeTracer::~CodeTracer() {
-  if (scratch_ != nullptr) cs_free(scratch_, 1);
-  cs_close(&capstone_);
-}
+    : arch_(arch), code_at_(std::move(code_at)), decoder_(arch, elf::InstructionDecoder::Detail::Operands) {}
 
 const Instruction& CodeTracer::decode(uint64_t address) {
   const auto [entry, is_new] = decoded_.try_emplace(address, Instruction{Instruction::Flow::Lost});
   if (!is_new) return entry->second;
-  const Bytes bytes = code_at_(address);
-  const auto* code = reinterpret_cast<const uint8_t*>(bytes.data());
-  size_t size = bytes.size();
-  if (scratch_ != nullptr && size > 0 && cs_disasm_iter(capstone_, &code, &size, &address, scratch_)) {
-    entry->second = architecture(arch_).translate(capstone_, *scratch_);
-    entry->second.size = static_cast<uint8_t>(scratch_->size);
+  if (const cs_insn* decoded = decoder_.decode(code_at_(address), address)) {
+    entry->second = architecture(arch_).translate(decoder_.handle(), *decoded);
+    entry->second.size = static_cast<uint8_t>(decoded->size);
   }
   return entry->second;
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "architecture.h"
+#include "scorch/elf/instruction_decoder.h"
 
 namespace scorch::unwind {
 
@@ -16,9 +17,6 @@ class CodeTracer {
   explicit CodeTracer(const elf::ElfFile& binary);
   // `code_at` gives the bytes from an address on, which need last only until it is called again.
   CodeTracer(Arch arch, std::function<Bytes(uint64_t)> code_at);
-  CodeTracer(const CodeTracer&) = delete;
-  CodeTracer& operator=(const CodeTracer&) = delete;
-  ~CodeTracer();
 
   // By what the code does from `pc` until it returns. It never runs on past `function_end`.
   std::optional<GeneralRule> trace_to_return(uint64_t pc, uint64_t function_end, bool after_call);
@@ -32,8 +30,7 @@ class CodeTracer {
  private:
   Arch arch_;
   std::function<Bytes(uint64_t)> code_at_;
-  size_t capstone_ = 0;
-  cs_insn* scratch_ = nullptr;
+  elf::InstructionDecoder decoder_;
   std::unordered_map<uint64_t, Instruction> decoded_;
 };
 

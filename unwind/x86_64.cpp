@@ -208,8 +208,6 @@ const Architecture& x86_64() {
                                                         .kind = Rule::Kind::Offsets,
                                                         .guessed = true},
                                  .pushed_by_call = 8,
-                                 .capstone_arch = CS_ARCH_X86,
-                                 .capstone_mode = CS_MODE_64,
                                  .translate = translate_x86,
                                  .follows_call = x86_follows_call,
                                  .known_stub = x86_known_stub,

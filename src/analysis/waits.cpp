@@ -174,6 +174,7 @@ class WaitFinder {
       for (const auto& [where, waker] : group.wakers) sums.wakers[name_of(*waker.first)] += waker.second;
       if (place == StackId::Empty || group.total <= sums.heaviest) continue;
       sums.heaviest = group.total;
+      sums.row.is_unnamed = frame_at(place).unnamed;
       sums.row.file = frame_at(place).file;
       sums.row.line = frame_at(place).line;
     }

@@ -1,1 +1,1 @@
-scorch_module(views USES analysis elf LIBS lib::absl lib::capstone)
+scorch_module(views USES analysis elf LIBS lib::absl)

@@ -6,39 +6,11 @@
 
 #include "scorch/base/error.h"
 #include "scorch/base/text.h"
+#include "scorch/elf/instruction_decoder.h"
 #include "scorch/profile/function_name.h"
 
 namespace scorch {
 namespace {
-
-class Capstone {
- public:
-  explicit Capstone(Arch arch) {
-    if (arch == Arch::Other) fail("only x86-64 and aarch64 code can be disassembled");
-    const cs_err error = arch == Arch::X86_64 ? cs_open(CS_ARCH_X86, CS_MODE_64, &handle_)
-                                              : cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &handle_);
-    if (error != CS_ERR_OK) fail("cannot start the disassembler: {}", cs_strerror(error));
-    instruction_ = cs_malloc(handle_);
-  }
-  Capstone(const Capstone&) = delete;
-  Capstone& operator=(const Capstone&) = delete;
-  ~Capstone() {
-    cs_free(instruction_, 1);
-    cs_close(&handle_);
-  }
-
-  // Null if the bytes start no instruction. Lasts until the next call.
-  const cs_insn* decode(Bytes code, uint64_t address) {
-    const auto* bytes = reinterpret_cast<const uint8_t*>(code.data());
-    size_t size = code.size();
-    return size > 0 && cs_disasm_iter(handle_, &bytes, &size, &address, instruction_) ? instruction_
-                                                                                      : nullptr;
-  }
-
- private:
-  csh handle_ = 0;
-  cs_insn* instruction_ = nullptr;
-};
 
 // Names the function that a direct call or jump goes to.
 std::string target_comment(const cs_insn& instruction, const elf::SymbolIndex& symbols) {
@@ -58,7 +30,8 @@ std::string target_comment(const cs_insn& instruction, const elf::SymbolIndex& s
 std::vector<Instruction> disassemble(const elf::ElfFile& binary, const elf::SymbolIndex& symbols,
                                      uint64_t start, uint64_t end,
                                      const std::vector<uint64_t>& known_starts) {
-  Capstone capstone(binary.arch());
+  if (binary.arch() == Arch::Other) fail("only x86-64 and aarch64 code can be disassembled");
+  elf::InstructionDecoder capstone(binary.arch(), elf::InstructionDecoder::Detail::Text);
   std::vector<Instruction> instructions;
   for (uint64_t address = start; address >= start && address < end; address += instructions.back().size) {
     const Bytes code = binary.bytes_at(elf::ImageAddr{address});

@@ -12,11 +12,6 @@
 namespace scorch {
 namespace {
 
-void write_run(const Profile& profile, const Quality& quality, Output& out) {
-  if (!profile.totals.empty()) out.print("totals:   {}\n", totals_line(profile.totals));
-  out.print("quality:  {}\n", quality_line(quality));
-}
-
 std::string time_on_cpu_text(const Selection& selection) {
   const Profile& profile = selection.profile;
   uint64_t on_cpu = 0;
@@ -90,14 +85,12 @@ TextTable neighbours_table(const Selection& selection, const Neighbours& neighbo
   return table;
 }
 
-// Null for an event that a summary leaves out.
-const char* heap_title(EventKind kind) {
-  if (kind == EventKind::AllocatedBytes) return "allocated";
-  if (kind == EventKind::PeakBytes) return "live at the peak";
-  return kind == EventKind::LiveBytes ? "never freed" : nullptr;
-}
-
 }  // namespace
+
+void write_run(const Profile& profile, const Quality& quality, Output& out) {
+  if (!profile.totals.empty()) out.print("totals:   {}\n", totals_line(profile.totals));
+  out.print("quality:  {}\n", quality_line(quality));
+}
 
 std::string event_weight_text(const Event& event, uint64_t weight) {
   return weight_text(event, weight) +
@@ -134,36 +127,6 @@ void write_report(const Selection& selection, const ReportOptions& options, cons
     out.print("  and {} more with smaller shares, which --json lists\n", more);
   if (!profile.info.notes.empty()) out.print("\n{}\n", screen.paint("Notes on the recording:", Style::Bold));
   for (const std::string& note : profile.info.notes) write_note(note, "  ", "    ", out);
-}
-
-void write_summary(const Profile& profile, const Screen& screen, Output& out) {
-  constexpr size_t kRows = 5, kRowsAboveWaits = 3;
-  const auto sums = sum_events(profile);
-  const EventId event = first_event_with_samples(sums);
-  write_run(profile, measure_quality(profile, event), out);
-  for (size_t index = 0; index < sums.size(); ++index) {
-    const auto id = static_cast<EventId>(index);
-    const Event& other = profile.events[id];
-    if (id == event && sums[id].samples > 0) {
-      if (sums.size() > 1 || other.kind != EventKind::CpuTime)
-        out.print("event:    {}\n", printable(event_title(other)));
-      hottest_table(profile, id, sums[id].weight, Grouping::Function,
-                    has_waits(other) ? kRowsAboveWaits : kRows)
-          .write(screen, out);
-    } else if (const char* title = heap_title(other.kind); title != nullptr && sums[id].weight > 0) {
-      out.print("\n{}\n", screen.paint(formatted("{} {} (--event {})", weight_text(other, sums[id].weight),
-                                                 title, printable(other.name)),
-                                       Style::Bold));
-      hottest_table(profile, id, sums[id].weight, Grouping::Function, kRows).write(screen, out);
-    }
-    if (has_waits(other)) write_waits_briefly(profile, find_waits(profile, id), screen, out);
-  }
-  if (sums.empty() || sums[event].samples == 0) return;
-
-  constexpr double kLeastHarm = 0.05;
-  std::vector<ModuleProblem> problems = find_problems(profile, event);
-  std::erase_if(problems, [](const ModuleProblem& problem) { return problem.harm() < kLeastHarm; });
-  write_problems(profile, problems, screen, out);
 }
 
 }  // namespace scorch

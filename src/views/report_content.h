@@ -19,6 +19,9 @@ struct ReportContent {
   size_t left_out = 0;  // rows, by the limit or the least share
 };
 
+// The lines of totals and quality.
+void write_run(const Profile& profile, const Quality& quality, Output& out);
+
 ReportContent gather_report(const Selection& selection, const ReportOptions& options, bool always_rows);
 
 }  // namespace scorch

@@ -61,10 +61,24 @@ size_t write_rows(const Profile& profile, std::span<const WaitRow> rows, size_t 
                    time_cell(row.longest), std::string(describe(row.kind)), line},
          .name = row.function,
          .style = heat(share)});
-    if (explain && share >= kLeastExplained / 2) add_explanations(profile, row, table);
+    // An address in a stripped program means nothing without its callers.
+    if ((explain && share >= kLeastExplained / 2) || row.is_unnamed) add_explanations(profile, row, table);
   }
   table.write(screen, out);
   return rows.size() - shown;
+}
+
+// Time without a CPU is spread over all the code that ran, so only this shows its size.
+std::string kinds_text(std::span<const WaitRow> rows) {
+  std::vector<std::pair<uint64_t, WaitKind>> kinds;
+  for (size_t kind = 0; kind < index_of(WaitKind::Count); ++kind)
+    kinds.emplace_back(0, static_cast<WaitKind>(kind));
+  for (const WaitRow& row : rows) kinds[index_of(row.kind)].first += row.total;
+  std::sort(kinds.rbegin(), kinds.rend());
+  std::string text;
+  for (const auto& [total, kind] : kinds)
+    if (total > 0) text += formatted("{}{} {}", text.empty() ? "" : ", ", describe(kind), time_cell(total));
+  return text;
 }
 
 void write_longest(const Profile& profile, std::span<const SingleWait> waits, const Screen& screen,
@@ -95,9 +109,10 @@ void write_waits(const Profile& profile, const Waits& waits, size_t limit, doubl
   constexpr size_t kIdleRows = 5;
   if (waits.of_working.empty()) {
     out.write(waits.of_idle.empty() ? "No thread waited.\n" : "No working thread waited.\n");
-  } else if (const size_t more = write_rows(profile, waits.of_working, limit, min_share, true, screen, out);
-             more > 0) {
-    out.print("({} more: see --limit and --min-percent)\n", grouped_digits(more));
+  } else {
+    out.print("{}\n", screen.paint("Waits: " + kinds_text(waits.of_working), Style::Bold));
+    const size_t more = write_rows(profile, waits.of_working, limit, min_share, true, screen, out);
+    if (more > 0) out.print("({} more: see --limit and --min-percent)\n", grouped_digits(more));
   }
   if (!waits.longest.empty()) write_longest(profile, waits.longest, screen, out);
   if (waits.of_idle.empty()) return;
@@ -113,7 +128,8 @@ void write_waits_briefly(const Profile& profile, const Waits& waits, const Scree
   constexpr size_t kRows = 4, kIdleRows = 2;
   constexpr double kLeastShare = 0.01;
   if (!waits.of_working.empty()) {
-    out.print("\n{}\n", screen.paint("Waits (more with: scorch report --waits)", Style::Bold));
+    out.print("\n{}\n",
+              screen.paint("Waits (see report --waits): " + kinds_text(waits.of_working), Style::Bold));
     write_rows(profile, waits.of_working, kRows, kLeastShare, true, screen, out);
   }
   if (waits.of_idle.empty()) return;

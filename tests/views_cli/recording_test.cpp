@@ -89,5 +89,26 @@ TEST_F(ViewsOfARecording, TheGatePassesTwentyUnchangedPairsAndFailsEverySlowdown
   }
 }
 
+TEST_F(ViewsOfARecording, StaticFunctionsOfOneNameAreTwoRows) {
+  const Result result = box.run(R"(for name in first second; do
+      echo "static __attribute__((noinline)) void helper(void) { for (volatile int i = 0; i < 30000000; ++i) {} }
+            void $name(void) { helper(); }" > $name.c
+    done
+    echo 'void first(void), second(void); int main(void) { first(); second(); }' > main.c
+    cc -O1 -g main.c first.c second.c -o twins && scorch record -q -F 999 -- ./twins &&
+      scorch report && scorch report --callers 'helper (second.c)')");
+  EXPECT_THAT(result.out,
+              testing::AllOf(HasSubstr("helper (first.c)\n"), ContainsRegex("callers:\n[^\n]* second\n\n")))
+      << result.err;
+}
+
+TEST_F(ViewsOfARecording, ASleepIsAWaitInEveryPartOfItsTime) {
+  const Result recorded = box.run("scorch record --off-cpu -- sleep 1");
+  EXPECT_THAT(recorded.err, ContainsRegex("Waits[^\n]*: sleep "));
+  // A busy machine may start the program late, but not this late.
+  EXPECT_THAT(box.run("scorch report --time 0.6,0.8").out,
+              HasSubstr("event:    200.0 ms of wall-clock time"));
+}
+
 }  // namespace
 }  // namespace scorch::test

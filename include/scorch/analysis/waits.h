@@ -23,6 +23,7 @@ struct WaitPath {
 struct WaitRow {
   WaitKind kind = WaitKind::Other;
   std::string function;
+  bool is_unnamed = false;
   StringId file{};  // with `line`, where most of it was
   uint32_t line = 0;
   uint64_t total = 0;
