@@ -5,6 +5,7 @@
 #include "fileless_code.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/error.h"
+#include "scorch/base/files.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 #include "scorch/elf/elf_file.h"
@@ -32,11 +33,27 @@ bool is_file_of(const capture::Mapping& mapping, const MappedFile& file) {
                       file) == elf::Match::Same;
 }
 
+uint64_t resident_file_bytes() {
+  const std::string figures = read_file("/proc/self/statm").value_or("");
+  const auto pages = split(figures, ' ');
+  return pages.size() < 3
+             ? 0
+             : parse_integer<uint64_t>(pages[2]).value_or(0) * static_cast<uint64_t>(::getpagesize());
+}
+
 }  // namespace
 
 // An inode that we hold is not reused, though its content can change.
 bool FilePins::Pin::is_still_at_its_inode() const {
   return is_copy ? stamp_at(reached_by) == stamp : !file->was_overwritten_at(reached_by);
+}
+
+bool FilePins::Pin::was_at_its_inode(uint64_t time_ns) {
+  if (time_ns <= intact_at_ns) return true;
+  const uint64_t looked_ns = now_ns();
+  if (!is_still_at_its_inode()) return false;
+  intact_at_ns = looked_ns;
+  return true;
 }
 
 void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
@@ -97,7 +114,8 @@ FilePins::Pin* FilePins::find_pinned(const capture::Mapping& mapping) {
     if (!mapping.build_id.empty()) {
       if (pin.build_id == as_text(mapping.build_id)) return &pin;
     } else if (pin.stamp.inode == mapping.stamp.inode &&
-               views_.root_of(mapping.pid).value_or(pin.root) == pin.root && pin.is_still_at_its_inode()) {
+               views_.root_of(mapping.pid).value_or(pin.root) == pin.root &&
+               pin.was_at_its_inode(mapping.time_ns)) {
       return &pin;
     }
   }
@@ -132,7 +150,14 @@ std::optional<FilePins::Pin> FilePins::search(const capture::Mapping& mapping) {
   };
   const auto known_root = views_.root_of(mapping.pid);
   const std::shared_ptr<const Root> root = known_root.value_or(nullptr);
-  if (auto pin = root ? try_root(root) : std::nullopt) return pin;
+  if (root) {
+    // Under systemd, we or the process may have a private copy of the same mounts. Ours are those that we
+    // know to last.
+    const std::string ours(mapping.path), theirs = root->path + ours;
+    const bool is_shared =
+        stamp_at(ours) == stamp_at(theirs) && mount_of(ours).first == mount_of(theirs).first;
+    if (auto pin = try_path(mapping, is_shared ? ours : theirs, root)) return pin;
+  }
   if (auto pin = try_root(nullptr)) return pin;
   const std::string process = formatted("/proc/{}/", mapping.pid);
   const std::string range = formatted("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length);
@@ -160,6 +185,9 @@ std::optional<FilePins::Pin> FilePins::search_memfd(const capture::Mapping& mapp
 }
 
 void FilePins::let_go(uint64_t time_ns) {
+  // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
+  constexpr uint64_t kSpareResidentBytes = uint64_t{4} << 20;
+  const bool has_grown = resident_file_bytes() > resident_after_release_ + kSpareResidentBytes;
   std::vector<std::shared_ptr<const MappedFile>> kept;
   {
     const std::lock_guard lock(mutex_);
@@ -170,12 +198,12 @@ void FilePins::let_go(uint64_t time_ns) {
     views_.forget_ended_before(time_ns);
     copied_bytes_ = 0;
     for (const auto& [key, pin] : pins_) {
-      kept.push_back(pin.file);
+      if (has_grown) kept.push_back(pin.file);
       if (pin.is_copy) copied_bytes_ += pin.stamp.size;
     }
   }
-  // Reading a few bytes of a binary maps far more around them, and on a busy machine that adds up.
   for (const auto& file : kept) file->release_pages();
+  if (has_grown) resident_after_release_ = resident_file_bytes();
 }
 
 std::shared_ptr<const MappedFile> FilePins::file(const capture::Mapping& mapping) const {

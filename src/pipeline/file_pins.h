@@ -32,8 +32,10 @@ class FilePins final : public capture::PinnedFiles {
     std::string reached_by;            // a path at which to see whether it has been written into
     std::shared_ptr<const Root> root;  // null for ours
     uint64_t last_mapped_ns = 0;
+    uint64_t intact_at_ns = 0;  // which answers for every mapping before then
 
     bool is_still_at_its_inode() const;
+    bool was_at_its_inode(uint64_t time_ns);
   };
   // The path, the inode, the time of the last change, and the build id.
   using Key = std::tuple<std::string, uint64_t, uint64_t, std::string>;
@@ -50,6 +52,7 @@ class FilePins final : public capture::PinnedFiles {
   std::map<Key, Pin> pins_;
   mutable ProcessViews views_;
   uint64_t copied_bytes_ = 0;
+  uint64_t resident_after_release_ = 0;  // let_go()'s
   std::string last_build_id_;
   std::atomic<uint64_t> alert_until_ns_ = 0;
 };

@@ -10,8 +10,7 @@
 namespace scorch::recorder {
 namespace {
 
-constexpr int kUsualSleepMs = 8;
-constexpr int kUrgentSleepMs = 1;
+constexpr int kSleepMs[] = {1, 8, 50};  // by Pace
 
 void watch(const UniqueFd& poll, int fd) {
   epoll_event event{.events = EPOLLIN | EPOLLET, .data = {}};
@@ -63,7 +62,9 @@ void Drainer::run() {
       const std::lock_guard lock(mutex_);
       try {
         const bool left_some = merger_.drain(now_ns(), sink_);
-        sleep_ms = left_some || (urgency_ && urgency_()) ? kUrgentSleepMs : kUsualSleepMs;
+        sleep_ms = kSleepMs[static_cast<size_t>(left_some  ? Pace::Prompt
+                                                : urgency_ ? urgency_()
+                                                           : Pace::Usual)];
       } catch (...) {
         failure_ = std::current_exception();
         return;

@@ -38,6 +38,18 @@ std::string command_text(const RecordOptions& options) {
   return targets.empty() ? "all CPUs" : absl::StrJoin(targets, " ");
 }
 
+// Sampling a whole machine this seldom goes on for weeks, and waking up would be most of its cost. A process
+// that is gone before a slow drainer hears of it has seldom been sampled.
+Urgency urgency_for(const RecordOptions& options, const RecordHooks& hooks) {
+  constexpr uint64_t kSlowHz = 50;
+  if (options.is_cpu_wide() && options.period == 0 && options.frequency_or_default() <= kSlowHz &&
+      !options.off_cpu)
+    return [] { return Pace::Slow; };
+  return [is_urgent = hooks.wants_prompt_mappings] {
+    return is_urgent && is_urgent() ? Pace::Prompt : Pace::Usual;
+  };
+}
+
 counters::Target counter_target(const RecordOptions& options, pid_t command) {
   if (command != 0) return counters::Target::held_command(command);
   if (options.is_cpu_wide()) return {.cpus = options.cpus.empty() ? perf::online_cpus() : options.cpus};
@@ -126,7 +138,7 @@ class Recorder::State final : private capture::RecordSink {
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, hooks.wants_prompt_mappings, others);
+    sampler_->start(*this, urgency_for(options_, hooks), others);
     totals_->start();
     workload.start();
     started_ = true;

@@ -20,9 +20,10 @@ struct SamplingSummary {
   bool kernel_hidden = false;  // kernel mode was wanted, and refused
 };
 
-// Asked on the sampler's thread: should records be handed over at once, and not a few milliseconds' worth at
-// a time? May be empty.
-using Urgency = std::function<bool()>;
+// How soon records are handed over: at once, within a few milliseconds, or a few times in a tick.
+enum class Pace : uint8_t { Prompt, Usual, Slow };
+// Asked on the sampler's thread. May be empty.
+using Urgency = std::function<Pace()>;
 
 // A source of records, with a thread of its own. Its methods are for the thread that made it.
 class Sampler {

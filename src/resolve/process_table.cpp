@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "jit_code.h"
+#include "scorch/base/clock.h"
 #include "scorch/base/format.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
@@ -33,14 +34,16 @@ void ProcessTable::apply(const capture::Record& record) {
   } else if (const auto* forked = std::get_if<capture::Fork>(&record)) {
     fork(*forked);
   } else if (const auto* exited = std::get_if<capture::Exit>(&record)) {
-    exit(exited->task);
+    exit(*exited);
+  } else if (const auto* end = std::get_if<capture::End>(&record)) {
+    slice_end_ns_ = end->time_ns;
   } else if (const auto* grown = std::get_if<capture::PerfMapSize>(&record)) {
     jit_code(grown->pid, process(grown->pid))->note_map_size(grown->time_ns, grown->bytes);
   } else if (const auto* vdso = std::get_if<capture::Vdso>(&record)) {
     finder_.set_vdso(vdso->image);
   } else if (const auto* session = std::get_if<capture::Session>(&record)) {
     arch_ = session->arch;
-    start_ns_ = session->start_ns;
+    start_ns_ = swept_ns_ = session->start_ns;
     start_unix_ns_ = session->start_unix_ns;
     finder_.set_session(*session);
   }
@@ -109,15 +112,28 @@ unwind::Module* ProcessTable::module_for(const capture::Mapping& mapping, std::s
     files_[&*known.module] = &known.file;
     if (pinned_ != nullptr) known.file.pinned = pinned_->file(mapping);
   }
+  ++known.recent_mappings;
   return &*known.module;
 }
 
 bool ProcessTable::drop_unmapped_modules() {
   constexpr size_t kSpareModules = 256;
-  if (modules_.size() < 2 * modules_kept_ + kSpareModules) return false;
+  constexpr uint64_t kSweepEveryNs = 50 * kNsPerSecond;
+  const bool is_crowded = modules_.size() >= 2 * modules_kept_ + kSpareModules;
+  if (slice_end_ns_ > swept_ns_ + kSweepEveryNs) {
+    swept_ns_ = slice_end_ns_;
+    while (!recently_exited_.empty() && recently_exited_.front().time_ns + kNsPerSecond < swept_ns_)
+      forget_oldest_exit();
+  } else if (!is_crowded) {
+    return false;
+  }
   absl::flat_hash_set<const unwind::Module*> mapped;
   for (const auto& entry : processes_) {
     for (const unwind::MappedCode& code : entry.second.space.mappings()) mapped.insert(code.module);
+  }
+  // A program that runs again and again, as a compiler does, is worth keeping between its runs.
+  for (auto& [key, known] : modules_) {
+    if (std::exchange(known.recent_mappings, 0) > 1 && !is_crowded) mapped.insert(&*known.module);
   }
   absl::erase_if(files_, [&](const auto& entry) { return !mapped.contains(entry.first); });
   absl::erase_if(modules_, [&](const auto& entry) { return !mapped.contains(&*entry.second.module); });
@@ -177,14 +193,17 @@ void ProcessTable::fork(const capture::Fork& fork) {
   if (!name.empty()) child.name = name;
 }
 
-void ProcessTable::exit(capture::Task task) {
+void ProcessTable::exit(const capture::Exit& exit) {
   constexpr size_t kRemembered = 4096;
-  ThreadState& gone = thread(task);
+  ThreadState& gone = thread(exit.task);
   if (std::exchange(gone.exited, true)) return;
   --process(gone.pid).live_threads;
-  recently_exited_.push_back(task);
-  if (recently_exited_.size() <= kRemembered) return;
-  const capture::Task oldest = recently_exited_.front();
+  recently_exited_.push_back(exit);
+  if (recently_exited_.size() > kRemembered) forget_oldest_exit();
+}
+
+void ProcessTable::forget_oldest_exit() {
+  const capture::Task oldest = recently_exited_.front().task;
   recently_exited_.pop_front();
   if (const auto old = threads_.find(oldest.tid); old != threads_.end() && old->second.exited)
     threads_.erase(old);

@@ -64,7 +64,8 @@ class ProcessTable {
   // Writes the records from which another table would learn of the processes that still live.
   void describe(uint64_t time_ns, capture::RecordSink& sink) const;
 
-  // Once many modules have piled up, destroys those that no process maps, with their sites, and returns true.
+  // Once many modules have piled up, and about once a minute in a recording of many slices, destroys those
+  // that no process maps, with their sites, and returns true.
   bool drop_unmapped_modules();
 
   Arch arch() const { return arch_; }
@@ -75,7 +76,8 @@ class ProcessTable {
   void map(const capture::Mapping& mapping);
   void rename(const capture::Comm& comm);
   void fork(const capture::Fork& fork);
-  void exit(capture::Task task);
+  void exit(const capture::Exit& exit);
+  void forget_oldest_exit();
   unwind::Module* module_for(const capture::Mapping& mapping, std::string_view path);
 
   const capture::PinnedFiles* pinned_;
@@ -89,15 +91,18 @@ class ProcessTable {
   struct KnownModule {
     RecordedFile file;
     std::optional<unwind::Module> module;
+    uint64_t recent_mappings = 0;  // since modules were last dropped
   };
   absl::node_hash_map<std::string, KnownModule> modules_;
   std::string key_;  // for modules_; its memory is reused
   absl::flat_hash_map<const unwind::Module*, const RecordedFile*> files_;
   absl::node_hash_map<int32_t, Process> processes_;
   absl::node_hash_map<int32_t, ThreadState> threads_;
-  std::deque<capture::Task> recently_exited_;  // their last records may still be coming
+  std::deque<capture::Exit> recently_exited_;  // their last records may still be coming
   uint64_t name_versions_ = 0;
   size_t modules_kept_ = 0;
+  uint64_t slice_end_ns_ = 0;
+  uint64_t swept_ns_ = 0;
 };
 
 }  // namespace scorch

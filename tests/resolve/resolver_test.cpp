@@ -47,6 +47,30 @@ class ResolverTest : public testing::Test {
   uint64_t time = 1;
 };
 
+TEST(Resolver, LetsGoOfABinaryThatRanOnceAndKeepsOneThatRunsAgain) {
+  struct Pins : capture::PinnedFiles {
+    std::shared_ptr<const MappedFile> file(const capture::Mapping& mapping) const override {
+      return mapping.path == "/once" ? once : again;
+    }
+    std::optional<capture::ProcessView> process(int32_t) const override { return std::nullopt; }
+    std::shared_ptr<const MappedFile> once = std::make_shared<const MappedFile>("/proc/self/exe");
+    std::shared_ptr<const MappedFile> again = std::make_shared<const MappedFile>("/proc/self/exe");
+  } pins;
+  Resolver resolver({.pinned = &pins});
+  resolver.write(capture::Session{.start_ns = 1, .events = {{"cycles"}}});
+  for (const int32_t pid : {1, 2, 3}) {
+    resolver.write(capture::Mapping{2, pid, 0x1000, 0x1000, 0, pid == 1 ? "/once" : "/again"});
+    resolver.write(capture::Exit{3, {pid, pid}});
+  }
+  const auto held_after_minute = [&](uint64_t minute) {
+    resolver.write(capture::End{minute * 60 * kNsPerSecond});
+    resolver.take_profile();
+    return std::pair(pins.once.use_count() > 1, pins.again.use_count() > 1);
+  };
+  EXPECT_EQ(held_after_minute(1), std::pair(false, true));
+  EXPECT_EQ(held_after_minute(2), std::pair(false, false));
+}
+
 TEST_F(ResolverTest, NamesTheKernelAndItsModulesEvenFromLaterRecords) {
   sample({0, 0}, {}, {0xffffffffc0000010, 0xffffffff81000020, 0xffffffffc1000008});
   resolver.write(capture::KernelSymbol{0xffffffffc0000000, 0x20, "ext4_write.isra.0", "ext4"});
