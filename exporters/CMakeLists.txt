@@ -21,7 +21,7 @@ set(shared dom words names columns palette pattern search search_box address too
 list(TRANSFORM shared REPLACE ".+" "web/\\0.js")
 embed_joined(viewer.js ${shared} flame/picture.js flame/viewer.js)
 embed_joined(viewer.css web/shared.css flame/viewer.css)
-set(page data shape weights grouper graph comparison tracks fields model axis activity moments timeline_paint track_list timeline
+set(page data shape weights grouper graph comparison tracks fields model axis activity moments timeline_paint track_list steps summary timeline
     graph_view flame_tab chart chart_tab table function_table source_view functions_tab waits_tab wait_card header selection_bar
     function_bar app)
 list(TRANSFORM page REPLACE ".+" "explorer/\\0.js")

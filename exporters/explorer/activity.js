@@ -30,9 +30,13 @@ const [MATCH, FIRST_HOT, CODE, KERNEL, FAINT, MATCHED_WAIT, BLOCKED, PREEMPTED, 
   0, 1, 6, 7, 8, 9, 10, 11, 12,
 ];
 export const FIRST_WAIT_TINT = MATCHED_WAIT;
-/** @type {Record<string, number>} */
-const WAIT_TINTS = {lock: BLOCKED, disk: BLOCKED, network: BLOCKED, pipe: BLOCKED, preempted: PREEMPTED};
 const LEAST_HOT_SHARE = 0.005;
+
+/** A thread that is held up stands out from one that waits for work. @param {{kind: string, wantsLock: boolean} | undefined} wait */
+function waitTint(wait) {
+  if (wait?.kind === 'preempted') return PREEMPTED;
+  return wait?.kind === 'disk' || (wait?.kind === 'lock' && wait.wantsLock) ? BLOCKED : IDLE;
+}
 
 /** A tint for each slot. The hottest functions have one each, so that a change of work shows as a change of colour. @param {import('./model.js').Model} model */
 function tintsByFunction({shape, series, data, run}) {
@@ -68,7 +72,7 @@ function tintsByFunction({shape, series, data, run}) {
   const isUsed = new Uint8Array(TINTS.length);
   for (let slot = 0; slot < tints.length; slot++) {
     tints[slot] = hosts[slot] === HIDDEN ? CODE : bySite[hosts[slot]];
-    if (tints[slot] === IDLE) tints[slot] = WAIT_TINTS[run.waitPlaces.get(slot)?.kind ?? ''] ?? IDLE;
+    if (tints[slot] === IDLE) tints[slot] = waitTint(run.waitPlaces.get(slot));
     if (weights[slot + 1] > weights[slot]) isUsed[tints[slot]] = 1;
   }
   /** @type {[number, string][]} */
@@ -76,7 +80,7 @@ function tintsByFunction({shape, series, data, run}) {
     [CODE, 'other code'],
     [KERNEL, 'kernel'],
     [FAINT, 'unsampled'],
-    [BLOCKED, 'waiting for a lock or I/O'],
+    [BLOCKED, 'waiting for a lock or a disk'],
     [PREEMPTED, 'waiting for a CPU'],
     [IDLE, 'waiting'],
   ];

@@ -147,10 +147,14 @@ function readWakeups(reader) {
 
 /** By slot. The place is a site's number, or -1. @param {Reader} reader @param {PageSettings} settings */
 function readWaitPlaces(reader, {waitKinds}) {
-  /** @type {Map<number, {kind: string, place: number}>} */
+  /** @type {Map<number, {kind: string, wantsLock: boolean, place: number}>} */
   const places = new Map();
   for (let left = reader.number(); left > 0; left--) {
-    places.set(reader.number(), {kind: waitKinds[reader.number()], place: reader.number() - 1});
+    places.set(reader.number(), {
+      kind: waitKinds[reader.number()],
+      wantsLock: reader.number() > 0,
+      place: reader.number() - 1,
+    });
   }
   return places;
 }

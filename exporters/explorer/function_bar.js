@@ -56,7 +56,9 @@ export class FunctionBar {
     const {data, isComparing} = model;
     this.fn = fn;
     this.actions.hidden = fn < 0;
-    this.key.hidden = fn >= 0 && !isComparing;
+    this.key.hidden =
+      (fn >= 0 && !isComparing) || (model.fields.view === 'waits' && model.hasTimes && model.series.hasWaits);
+    this.element.hidden = this.actions.hidden && this.key.hidden;
     this.toSource.hidden = isComparing || model.fields.view === 'source';
     this.toFunctions.hidden = model.fields.view === 'functions';
     model.keep('key', [isComparing], () => {

@@ -146,7 +146,10 @@ export class FunctionTable {
       const {name, colour} = functions[fn];
       const swatch = html('i', {class: 'swatch'});
       swatch.style.background = colour;
-      return html('span', {title: name}, swatch, fittedName(name, Math.max(this.nameCells ?? 0, 12)));
+      // Code without a name differs from its neighbours only in its offset.
+      const [, head, offset] = /^(.*?)(\+0x[\da-f]+)?$/s.exec(name) ?? [];
+      const cells = Math.max((this.nameCells ?? 0) - (offset?.length ?? 0), 12);
+      return html('span', {title: name}, swatch, fittedName(head, cells), offset ?? '');
     };
     return [
       {key: 'name', title: 'Function', kind: 'name', value: (fn) => functions[fn].name, cell: nameCell},

@@ -14,6 +14,9 @@ import {ALL_TIME, selfWeights, sumRows, totalWeights} from './weights.js';
  * @typedef {import('./weights.js').Span} Span
  */
 
+/** A timeline starts at 0 unless its first sample comes later than this. */
+const LEAST_LEAD_IN = 20e6;
+
 export class Model {
   /** @type {Map<string, {inputs: unknown[], value: any}>} */
   kept = new Map();
@@ -87,7 +90,10 @@ export class Model {
         Math.min(...used.map(({time}) => time[0])),
         Math.max(...used.map(({end, kind, lastFreed}) => (kind === 'allocated' ? lastFreed : end))),
       ];
-      return {from: from < until / 20 ? 0 : from, until: until + Math.max((until - from) / 400, 1000)};
+      return {
+        from: from < Math.max(until / 20, LEAST_LEAD_IN) ? 0 : from,
+        until: until + Math.max((until - from) / 400, 1000),
+      };
     });
   }
 

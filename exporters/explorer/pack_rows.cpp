@@ -54,6 +54,7 @@ std::string pack_wait_places(const PageRun& run) {
     const StackId place = places[stack].place;
     append_varint(bytes, slot);
     append_varint(bytes, index_of(places[stack].kind));
+    append_varint(bytes, places[stack].wants_lock ? 1 : 0);
     append_varint(bytes, place == StackId::Empty ? 0 : run.site_of[profile.stacks[place].frame] + 1);
   }
   return bytes;

@@ -1,51 +1,32 @@
 // The timeline: dragging selects times, and clicking selects threads.
 
 import {button, html, onKey} from '../web/dom.js';
-import {fittedName} from '../web/names.js';
-import {legendEntry} from '../web/palette.js';
 import {hideTooltip, showTooltip} from '../web/tooltip.js';
-import {countText, shareText, weightText} from '../web/words.js';
-import {TINTS, slotTints} from './activity.js';
-import {axisTicks, momentText} from './axis.js';
+import {weightText} from '../web/words.js';
+import {momentText} from './axis.js';
 import {spanText} from './fields.js';
 import {chosenWait, describeMoment, isWait, rowAt, waitText} from './moments.js';
-import {Painter, serialOf} from './timeline_paint.js';
+import {StepsLine} from './steps.js';
+import {Summary} from './summary.js';
 import {TrackList} from './track_list.js';
 
 const LEAST_DRAG_PIXELS = 4;
-const SUMMARY_PIXELS = 44;
-/** @type {Record<string, string>} By the kind of event. With `--event` there may be only the second. */
-const MEMORY_TITLES = {allocated: 'Live bytes', live: 'Bytes never freed'};
 const TIMELINE_HELP =
   'Timeline. Left and Right move the range, and with Shift resize it. Up, Down and Enter select threads.';
 
-/** A line of the timeline above the threads. @param {string} id */
-function summaryLine(id) {
-  const [label, canvas] = [html('div', {class: 'summary'}), html('canvas')];
-  return {
-    label,
-    canvas,
-    element: html('div', {id, class: 'sheet'}, label, html('div', {class: 'plot'}, canvas)),
-  };
-}
-
 export class Timeline {
-  axis = html('div', {class: 'axis'});
-  overview = summaryLine('overview');
-  memory = summaryLine('memory');
+  steps = new StepsLine();
   rangeMark = html('div', {id: 'range'});
   waitMark = html('div', {id: 'wait-mark'});
   pointerMark = html('div', {id: 'pointer-mark'});
-  key = html('div', {class: 'legend', id: 'timeline-key'});
   /** @type {{x: number, anchor: number, isRange: boolean} | null} */
   drag = null;
-  /** @type {Float64Array} The bytes live in each column. */
-  live = new Float64Array();
 
   /** @param {import('./model.js').Model} model */
   constructor(model) {
     this.model = model;
     this.list = new TrackList(model);
+    this.summary = new Summary(model);
     this.order = button('', {id: 'order', class: 'quiet', title: 'Change the order of the threads'}, () =>
       model.set({order: model.fields.order ? '' : 'busiest'}, 'amend'),
     );
@@ -60,13 +41,14 @@ export class Timeline {
     const lines = html(
       'div',
       attributes,
-      html('div', {class: 'sheet'}, html('div', {}, this.order), this.axis),
-      this.memory.element,
-      this.overview.element,
+      html('div', {class: 'sheet'}, html('div', {}, this.order), this.summary.axis),
+      this.summary.memory.element,
+      this.summary.overview.element,
+      this.steps.element,
       this.list.scroller,
       marks,
     );
-    this.element = html('section', {id: 'timeline'}, lines, this.key);
+    this.element = html('section', {id: 'timeline'}, lines, this.summary.key);
 
     lines.addEventListener('mousedown', (event) => this.press(event));
     addEventListener('mousemove', (event) => this.drag && this.dragTo(event));
@@ -82,33 +64,11 @@ export class Timeline {
     const {model, list} = this;
     this.element.hidden = !model.hasTimes;
     if (!model.hasTimes) return;
-    const {span, series, shape, slots, found, threads, theme, tracks} = model;
-    const allocations = model.run.series.find(
-      ({kind, length}) => length > 0 && Object.hasOwn(MEMORY_TITLES, kind),
-    );
-    this.memory.element.hidden = !allocations;
-    this.overview.element.hidden = this.order.hidden = tracks.length < 2;
+    const {series} = model;
+    this.order.hidden = model.tracks.length < 2;
     this.order.textContent = model.fields.order ? 'Busiest first ▾' : 'By process ▾';
-    const width = this.axis.clientWidth;
-    model.keep('painted summary', [span, width, series, shape, slots, found, theme], () => {
-      this.axis.replaceChildren(...axisTicks(span, width));
-      this.showKey();
-      if (tracks.length < 2) return;
-      const full = new Painter(this.overview.canvas, width, SUMMARY_PIXELS, model).overview();
-      const scale = series.isTime
-        ? `, up to ${countText(full, series.kind === 'wait' ? 'wait' : 'CPU')}`
-        : '';
-      const count = countText(tracks.filter(({isThread}) => isThread).length, 'thread');
-      this.overview.label.replaceChildren(html('b', {}, 'All threads'), html('span', {}, count + scale));
-    });
-    model.keep('painted memory', [span, width, allocations, slots, threads, theme], () => {
-      if (!allocations) return;
-      this.live = new Painter(this.memory.canvas, width, SUMMARY_PIXELS, model).memory(allocations);
-      this.memory.label.replaceChildren(
-        html('b', {}, MEMORY_TITLES[allocations.kind]),
-        html('span', {}, `up to ${weightText(allocations, Math.max(...this.live))}`),
-      );
-    });
+    this.summary.update();
+    this.steps.update(model, this.summary.axis.clientWidth);
     list.update();
     const wait = chosenWait(model);
     this.place(this.rangeMark, model.range);
@@ -116,21 +76,6 @@ export class Timeline {
       this.waitMark,
       wait < 0 ? null : {from: series.time[wait], until: series.time[wait] + series.duration[wait]},
     );
-  }
-
-  showKey() {
-    const {model} = this;
-    const entries = slotTints(model).key.map(({tint, caption, fn}) => {
-      const entry = legendEntry(`var(--${TINTS[tint]})`, fn < 0 ? caption : fittedName(caption, 26));
-      if (fn < 0) return entry;
-      const choose = button('', {class: 'quiet', title: caption}, () => model.set(model.choosing(fn)));
-      choose.append(entry);
-      return choose;
-    });
-    const serial = serialOf(model).reduce((sum, {from, until}) => sum + until - from, 0);
-    const share = shareText(serial, model.extent.until - model.extent.from);
-    if (serial > 0) entries.push(legendEntry('var(--serial)', `one process at a time: ${share}`));
-    this.key.replaceChildren(...entries);
   }
 
   /** @param {HTMLElement} mark @param {import('./weights.js').Span | null} times */
@@ -147,7 +92,7 @@ export class Timeline {
   /** The time at a point, and how long a pixel is. @param {MouseEvent} event */
   momentAt({clientX}) {
     const {from, until} = this.model.span;
-    const {left, width} = this.axis.getBoundingClientRect();
+    const {left, width} = this.summary.axis.getBoundingClientRect();
     const share = (clientX - left) / width;
     return {
       share,
@@ -159,15 +104,18 @@ export class Timeline {
   /** @param {MouseEvent} event */
   explain(event) {
     const {share, moment, pixel} = this.momentAt(event);
-    const track = this.list.trackAt(event.clientY);
+    const track = this.list.trackAt(event.clientY) ?? this.steps.trackAt(event.clientY, moment);
     this.pointerMark.style.left = `${100 * share}%`;
     if (share < 0 || share >= 1) return hideTooltip();
     if (track) {
       const {title, lines} = describeMoment(this.model, track, moment, 2 * pixel);
       return showTooltip(title, lines, event.clientX, event.clientY);
     }
-    const bytes = weightText({unit: 'bytes', scale: 1}, this.live[Math.floor(share * this.live.length)]);
-    const isMemory = event.target instanceof Node && this.memory.element.contains(event.target);
+    const bytes = weightText(
+      {unit: 'bytes', scale: 1},
+      this.summary.live[Math.floor(share * this.summary.live.length)],
+    );
+    const isMemory = event.target instanceof Node && this.summary.memory.element.contains(event.target);
     showTooltip(momentText(moment, pixel), isMemory ? [`${bytes} live`] : [], event.clientX, event.clientY);
   }
 
@@ -199,8 +147,9 @@ export class Timeline {
   /** @param {MouseEvent} event */
   release(event) {
     const {model, list} = this;
-    const track = list.trackAt(event.clientY);
     const {share, moment, pixel} = this.momentAt(event);
+    const track =
+      list.trackAt(event.clientY) ?? (share >= 0 ? this.steps.trackAt(event.clientY, moment) : undefined);
     const row = track?.isThread && share >= 0 ? rowAt(model, track, moment, pixel) : -1;
     if (this.drag?.isRange) this.dragTo(event, 'step');
     else if (track && isWait(model, row)) model.set({wait: waitText(model, row), threads: track.key});
@@ -213,11 +162,18 @@ export class Timeline {
   pick(track, isAdding, isExtending) {
     const {model, list} = this;
     const keys = model.fields.threads.split(',').filter(Boolean);
-    const [first, last] = [list.cursor, (list.cursor = list.tracks.indexOf(track))].sort((a, b) => a - b);
+    const [first, last] = [
+      list.cursor,
+      (list.cursor = Math.max(
+        list.tracks.findIndex(({key}) => key === track.key),
+        0,
+      )),
+    ].sort((a, b) => a - b);
     let picked = String(keys) === track.key ? [] : [track.key];
     if (isAdding)
       picked = keys.includes(track.key) ? keys.filter((key) => key !== track.key) : [...keys, track.key];
     if (isExtending) picked = list.tracks.slice(first, last + 1).map(({key}) => key);
+    list.moveCursor(0);
     model.set({threads: String(picked), wait: ''});
   }
 

@@ -101,14 +101,11 @@ function dealRows(tracks, {length, thread, weight, duration, hasWaits}, threadCo
 export function findTracks(run, series) {
   /** @type {Track[]} */
   const tracks = [];
-  const processes = findProcesses(run);
-  for (const [process, indent] of inTreeOrder(processes)) {
+  for (const [process, indent] of inTreeOrder(findProcesses(run))) {
     const members = [...process.members].sort(([, a], [, b]) => a.tid - b.tid);
     const blank = {process, rows: new Int32Array(), weight: 0};
     const isAlone = members.length === 1;
-    // The only process would repeat the line of all threads.
-    const hasOwnLine = !isAlone && processes.size > 1;
-    if (hasOwnLine) {
+    if (!isAlone) {
       const threads = members.flatMap(([, member]) => member.threads);
       const id = process.pid < 0 ? '' : String(process.pid);
       tracks.push({
@@ -130,7 +127,7 @@ export function findTracks(run, series) {
         key,
         name: shown,
         id,
-        indent: indent + Number(hasOwnLine),
+        indent: indent + Number(!isAlone),
         threads,
         isProcess: isAlone,
         isThread: true,
@@ -144,7 +141,12 @@ export function findTracks(run, series) {
       run.threads.length,
     );
   }
-  return tracks.filter((track) => track.rows.length > 0 || (track.isProcess && track.process.ended > 0));
+  const shown = tracks.filter(
+    (track) => track.rows.length > 0 || (track.isProcess && track.process.ended > 0),
+  );
+  if (shown.some(({process}) => process !== shown[0].process)) return shown;
+  // The line of the only process would repeat that of all threads.
+  return shown.filter(({isThread}) => isThread).map((track) => ({...track, indent: 0}));
 }
 
 /** A thread's rows that may reach into a span. @param {Track} track @param {Series} series @param {Span} span */

@@ -44,14 +44,19 @@ export class NameIndex {
    * @param {string} typed @param {boolean} ignoreCase @returns {Found}
    */
   find(typed, ignoreCase) {
-    const term = typed.trim().replace(/(?<=.)…$/, '');
+    const term = typed.trim();
     const fold = (/** @type {string} */ text) => (ignoreCase ? text.toLowerCase() : text);
     const slashed = /^\/(.+)\/$/.exec(term)?.[1];
-    const wanted = fold(term);
+    // An ellipsis stands for what a caption had no room for.
+    const [start, rest = ''] = fold(term).split(/(?<=.)…/);
     const nothing = (/** @type {string} */ reading) => ({matches: this.names.map(() => false), reading});
     const asText = slashed
       ? null
-      : this.lookFor((text) => fold(text).includes(wanted), /[(<]/.test(term), '');
+      : this.lookFor(
+          (text) => fold(text).includes(start) && fold(text).includes(rest),
+          /[(<]/.test(term),
+          '',
+        );
     if (asText) return asText;
     if (!slashed && (!/[\\^$.*+?()[{|]/.test(term) || /^\[[^\]]*\]$|operator(?:\[\]|\(\))/.test(term)))
       return nothing('');

@@ -24,7 +24,7 @@ def million_samples() -> None:
     row("`scorch view` writes the page", duration(writing), "")
     row("the page opens", judged(duration(times["open"]), times["open"] < 2), "2 s")
     for kind, seconds in zip(theirs, times["speedscope"]):
-        result = f"{duration(seconds)}, {ratio(seconds, times['open'], 2)}" if seconds else "did not open in 2 minutes"
+        result = f"{duration(seconds)}, {ratio(seconds, times['open'], 2)}" if seconds else "did not open in 20 s"
         row(f"speedscope opens it as {kind} ({os.path.getsize(theirs[kind]) / 1e6:.0f} MB)", result, "2x")
     for view, name in VIEWS.items():
         row(f"a new range: {name}", judged(duration(times["ranges"][view]), times["ranges"][view] < 0.1), "100 ms")

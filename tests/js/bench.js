@@ -3,7 +3,7 @@
 import {pathToFileURL} from 'node:url';
 import {launch} from './launch.js';
 
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 20_000;
 const [explorer, ...others] = process.argv.slice(2);
 
 /** @param {number[]} values */

@@ -273,6 +273,13 @@ test('a build shows its steps as a tree, and how long it ran serially', async ()
   assert.match(await text('#timeline-key'), /one process at a time: 50\.\d\d%/);
   await page.mouse.move(...(await trackPoint('ld app 13', 0.9)));
   assert.match(await text('#tooltip'), /ran for 500.0 ms, from 1.500 s to 2.000 s\s+in link/);
+  assert.match(await text('#steps'), /3 processes, up to 2 at once/);
+  const [x] = await trackPoint('ld app 13', 0.6);
+  await page.mouse.click(
+    x,
+    await page.$eval('#steps canvas', (canvas) => Math.round(canvas.getBoundingClientRect().y + 25)),
+  );
+  assert.equal(await text('.chip'), 'cc1 a.c 14');
 });
 
 test('2,000 threads over a day draw only what is in sight, and the busiest is found', async () => {

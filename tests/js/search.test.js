@@ -39,6 +39,7 @@ test('the types that a function takes count only when asked for, or when nothing
   assert.deepEqual(found('Sema'), [[0], '']);
   assert.deepEqual(found('(clang::Sema&'), [[1, 3], '']);
   assert.deepEqual(found('Order'), [[8], 'only in parameters']);
+  assert.deepEqual(found('clang::P…AST'), [[1], '']);
   assert.deepEqual(found('Drop'), [[5], '']);
   assert.deepEqual(found('shop.py'), [[9], '']);
   assert.deepEqual(found('*Server'), [[7], '']);
