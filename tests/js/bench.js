@@ -1,10 +1,10 @@
-// Usage: node bench.js PAGE.html [FILE_FOR_SPEEDSCOPE...]   Prints seconds as JSON, for scripts/bench.
+// Usage: node bench.js PAGE.html [FILE_FOR_SPEEDSCOPE]   Prints seconds as JSON, for scripts/bench.
 
 import {pathToFileURL} from 'node:url';
 import {launch} from './launch.js';
 
-const PATIENCE_MS = 20_000;
-const [explorer, ...others] = process.argv.slice(2);
+const PATIENCE_MS = 30_000;
+const [explorer, theirFile] = process.argv.slice(2);
 
 /** @param {number[]} values */
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
@@ -65,17 +65,17 @@ const ours = await inNewPage(async (page) => {
   return {open, ranges};
 });
 
-const speedscope = [];
-for (const file of others) {
-  const opening = inNewPage(async (page) => {
-    await page.goto(new URL('node_modules/speedscope/dist/release/index.html', import.meta.url).href);
-    const input = await page.waitForSelector('input[type=file]');
-    return secondsFor(page, async () => {
-      await input?.uploadFile(file);
-      await page.waitForFunction(() => document.body.innerText.includes('Sandwich'), {polling: 20});
-    });
+/** @param {import('puppeteer-core').Page} page */
+async function openInSpeedscope(page) {
+  await page.goto(new URL('node_modules/speedscope/dist/release/index.html', import.meta.url).href);
+  const input = await page.waitForSelector('input[type=file]');
+  return secondsFor(page, async () => {
+    await input?.uploadFile(theirFile);
+    await page.waitForFunction(() => document.body.innerText.includes('Sandwich'), {polling: 20});
   });
-  // It may run out of memory or of patience.
-  speedscope.push(await opening.catch(() => null));
 }
+
+// Only running out of patience counts as not opening.
+const giveUp = (/** @type {Error} */ error) => (error.name === 'TimeoutError' ? null : Promise.reject(error));
+const speedscope = theirFile ? await inNewPage(openInSpeedscope).catch(giveUp) : null;
 console.log(JSON.stringify({...ours, speedscope}));
