@@ -1,37 +1,22 @@
 """What it costs a Python or Node program to be recorded."""
 
 import os
-import shutil
 import statistics
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from measure import ROOT, judged, output, row, table
+from measure import ORDINARY, ROOT, judged, output, row, shared_folder, table
 
-PROGRAMS = Path(__file__).parent / "programs"
 ROUNDS = int(os.environ.get("SCORCH_BENCH_ROUNDS", 9))
 
 
-@contextmanager
-def shared_folder() -> Iterator[str]:
-    """One with scorch and the programs in it, which an ordinary user can enter."""
-    with tempfile.TemporaryDirectory(prefix="scorch-bench-") as folder:
-        os.chmod(folder, 0o777)
-        for file in shutil.which("scorch"), PROGRAMS / "thirty_deep.py", PROGRAMS / "ledger.js":
-            shutil.copy(str(file), folder)
-        yield folder
-
-
 def recorders() -> dict[str, str]:
-    ours = "./scorch record -q -F 999 -o $RANDOM.data --"
+    ours = "./scorch record -q -F 999 -o $$.data --"
     if os.geteuid() != 0:
         return {"ordinary user": ours}
-    return {"BPF": ours, "ordinary user": f"setpriv --reuid=65534 --regid=65534 --clear-groups {ours}"}
+    return {"BPF": ours, "ordinary user": f"{ORDINARY} {ours}"}
 
 
-def slowdowns(folder: str, prefixes: dict[str, str], program: str) -> dict[str, float]:
+def slowdowns(folder: Path, prefixes: dict[str, str], program: str) -> dict[str, float]:
     """The program prints its own time. Each recorder's is the median of its ratios to the run alone in that round."""
     def seconds(prefix: str) -> float:
         lines = output(f"cd {folder}; {prefix} {program}; true").splitlines()
@@ -50,9 +35,8 @@ def python() -> None:
     py_spy = Path(output(f"{ROOT}/scripts/setup-runtimes --where").strip()) / "py-spy/bin/py-spy"
     if not py_spy.exists():
         return print("\nPython is not measured: py-spy is not installed")
-    with shared_folder() as folder:
-        prefixes = recorders() | {"py-spy": f"{py_spy} record -r 999 -f raw -o spy.txt --"}
-        slower = slowdowns(folder, prefixes, "/usr/bin/python3 thirty_deep.py")
+    prefixes = recorders() | {"py-spy": f"{py_spy} record -r 999 -f raw -o spy.txt --"}
+    slower = slowdowns(shared_folder(), prefixes, "/usr/bin/python3 programs/thirty_deep.py")
     table("Slowdown of Python at 999 Hz, 30 frames deep", "sampler", "scorch", "py-spy", "target")
     for name in recorders():
         times = 10 if name == "BPF" else 5
@@ -61,8 +45,8 @@ def python() -> None:
 
 def node() -> None:
     native = "bash -c 'TIMEFORMAT=%R; time sqlite3 :memory: \"with recursive n(i) as (values(1) union all select i + 1 from n limit 5000000) select max(i) || char(120) from n\"' 2>&1"
-    with shared_folder() as folder:
-        ours, floor = slowdowns(folder, recorders(), "node ledger.js"), slowdowns(folder, recorders(), native)
+    folder = shared_folder()
+    ours, floor = slowdowns(folder, recorders(), "node programs/ledger.js"), slowdowns(folder, recorders(), native)
     table("Slowdown of Node at 999 Hz", "sampler", "Node (within 2 points)", "sqlite3")
     for name in recorders():
         row(name, judged(f"{ours[name]:+.1%}", ours[name] <= floor[name] + 0.02), f"{floor[name]:+.1%}")

@@ -102,6 +102,18 @@ TEST_P(Node, IsReadOnAttachingAndInWorkers) {
   }
 }
 
+TEST_P(Node, AnUnknownVersionFallsBackOnItsPerfMap) {
+  if (GetParam() != "system") GTEST_SKIP() << "one version is enough";
+  if (box.run("ldd " + node + " | grep -q libnode").status == 0) GTEST_SKIP() << "its V8 is in a library";
+  const Result result = box.run(formatted(
+      "LC_ALL=C sed 's/v8dbg_CodeKindBaseline/v8dbg_CodeKindXXXXXXXX/g' {} >node && chmod +x node\n"
+      "scorch record -- sh -c 'echo $$ >pid; exec ./node --perf-basic-prof --interpreted-frames-native-stack "
+      "--no-turbo-inlining job.js 300 plain'; rm -f /tmp/perf-$(<pid).map; scorch export --format folded",
+      node));
+  EXPECT_THAT(result.err, ::testing::HasSubstr("whose layout scorch does not know"));
+  EXPECT_THAT(result.out, ::testing::ContainsRegex("outer .job.js.;total .job.js.;leaf .job.js."));
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Node, ::testing::ValuesIn(Node::names()),
                          [](const auto& info) { return info.param; });
 

@@ -1,11 +1,13 @@
 #include <set>
 #include "scorch/base/format.h"
+#include "scorch/base/text.h"
 #include "script_stacks.h"
 #include "support/pythons.h"
 
 namespace scorch::test {
 namespace {
 
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
 std::string at(const std::string& function, const std::string& mark) {
@@ -109,6 +111,22 @@ TEST_P(Python, PerfTrampolinesShowEachFunctionOnce) {
   EXPECT_EQ(stacks.samples("py::...plain ("), 0) << stacks.heaviest("py::");
 }
 
+TEST_P(Python, PerfsOwnRecordingUnwindsThroughTrampolines) {
+  SKIP_WITHOUT_PERF();
+  SKIP_WITHOUT_PROGRAM("perf");
+  if (!is_at_least(12)) GTEST_SKIP() << "-X perf needs Python 3.12";
+  const Result result = box.run(formatted(
+      "perf record -q --no-bpf-event --no-buildid-cache -F 499 --call-graph dwarf,32768 -- sh -c 'echo $$ "
+      ">pid; exec {} -X perf job.py 200 plain'\n"
+      "scorch export -i perf.data --format folded | grep ';spin (job.py)'; rm -f /tmp/perf-$(<pid).map",
+      python));
+  ASSERT_NE(result.out, "") << result.err;
+  for (const std::string_view line : split(trim(result.out), '\n'))
+    EXPECT_THAT(std::string{line},
+                ContainsRegex("Py_RunMain;[^(]*<module> .job.py.;[^(]*plain .job.py.;[^(]*Ledger.__init__ "
+                              ".job.py.;[^(]*Ledger.total .job.py.;[^(]*spin"));
+}
+
 FOR_EACH_PYTHON(Python);
 
 // What does not depend on the version.
@@ -173,6 +191,18 @@ TEST_F(AnyPython, ShowsTheLineThatBlocked) {
         way.user);
     EXPECT_MOSTLY(stacks, "clock_nanosleep", at("asleep", "sleep") + "...clock_nanosleep");
   }
+}
+
+TEST_F(AnyPython, ReadersShowItsFunctionsAndSource) {
+  record(box, "scorch record -- /usr/bin/python3 job.py 300 plain");
+  EXPECT_THAT(box.run("scorch report | grep -m 1 '%.*%.* s \\|%.*%.* ms '").out, HasSubstr("spin (job.py)"));
+  EXPECT_THAT(box.run("scorch report --callers total").out,
+              ContainsRegex("Ledger.total .job.py.+Ledger.__init__"));
+  EXPECT_THAT(box.run("scorch annotate spin").out, ContainsRegex("%[^\n]*# line: spin"));
+  EXPECT_THAT(box.run("scorch export --format folded").out,
+              HasSubstr("Ledger.total (job.py);spin (job.py) "));
+  EXPECT_THAT(box.run("scorch export --format folded --runtime-frames").out,
+              ContainsRegex("plain .job.py.;.*_PyEval_EvalFrameDefault;Ledger"));
 }
 
 // musl registers no robust list, by which the thread's state is otherwise found.
