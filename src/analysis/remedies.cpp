@@ -43,6 +43,9 @@ std::string_view remedy_for_cut(StackEnd reason, bool in_runtime) {
 std::string_view remedy_for_names(FrameKind kind, std::string_view module_path, bool input_has_modules) {
   if (kind == FrameKind::Kernel) return "record as root to name kernel frames";
   if (kind == FrameKind::Jit) return "the runtime gave this code no name in a perf map or a jitdump file";
+  if (kind == FrameKind::Python)
+    return "their threads would not give way to scorch, as on a crowded CPU; record as root";
+  if (is_script(kind)) return "their code was freed, or its process had ended, before it could be read";
   if (!input_has_modules)
     return "the tool that wrote this input had no names for them; record with scorch, or give that tool the "
            "symbols";

@@ -40,7 +40,7 @@ class PythonRuntime final : public Runtime {
       if (!frame.word.is_script() && build_.machinery.contains(frame.word.pc() - bias_))
         frame.word = frame.word.as_machinery();
     }
-    if (stack.frames.empty()) return mark_as_unread(frames);
+    if (stack.frames.empty()) return mark_as_unread(frames, end);
     has_read_ = true;
 
     script_.clear();
@@ -87,12 +87,13 @@ class PythonRuntime final : public Runtime {
   }
 
   // Beside samples that have their Python frames, bare calls of the eval loop would pass for the whole truth.
-  void mark_as_unread(MixedStack& frames) {
+  void mark_as_unread(MixedStack& frames, StackEnd& end) {
     const auto outermost = std::find_if(frames.rbegin(), frames.rend(),
                                         [&](const MixedFrame& frame) { return is_eval_loop(frame.word); });
     if (!has_read_ || outermost == frames.rend()) return;
     const uint32_t unknown = host_.function_id({.language = capture::Language::Python, .name = "[unknown]"});
     frames.insert(std::prev(outermost.base()), {ChainWord::script(unknown, 0, false), outermost->sp});
+    if (is_complete(end)) end = StackEnd::Unknown;
   }
 
   bool is_eval_loop(ChainWord word) const {

@@ -104,7 +104,7 @@ FunctionPtr Functions::of_shared(Tagged shared) {
   const std::array<uint64_t, 4> identity{scope, script,
                                          heap_.field<uint32_t>(shared, offsets.shared_script + 20),
                                          heap_.field(script, kScriptId)};
-  if (known.value && identity == known.identity) return known.value;
+  if (known.value && (identity == known.identity || heap_.field(script, 0) == 0)) return known.value;
   Function function{.script = heap_.is(shared, heap_.layout().shared) ? script_at(script) : nullptr};
   known.identity = identity;
   known.value =
@@ -155,7 +155,11 @@ std::shared_ptr<const Bytecode> Functions::of_bytecode(Tagged bytecode, Tagged s
   if (!is_object(bytecode)) return nullptr;
   if (bytecodes_.size() > kMostRemembered) bytecodes_.clear();
   if (const auto known = bytecodes_.find(bytecode); known != bytecodes_.end()) {
-    if (known->second.round == heap_.round() || heap_.field(bytecode, 0) == 0) return known->second.value;
+    const RememberedBytecode& old = known->second;
+    // A process that is ending gives up its pages one by one.
+    if (old.round == heap_.round() || heap_.field(bytecode, 0) == 0 ||
+        (shared == 0 && heap_.field(old.shared, 0) == 0))
+      return old.value;
   }
   if (!heap_.is(bytecode, heap_.layout().bytecode)) return nullptr;
 
