@@ -112,6 +112,8 @@ uint64_t Channel::take_losses() {
   return (lost.load(std::memory_order_relaxed) != 0 ? lost.exchange(0) : 0) + std::exchange(tears_, 0);
 }
 
+bool Channel::was_behind() const { return std::atomic_ref(shared_->was_behind).load() != 0; }
+
 void Channel::ask_for_questions(int32_t pid, bool wanted) {
   const std::atomic_ref slot(shared_->interpreters[static_cast<uint32_t>(pid) % HEAP_PROCESS_SLOTS]);
   if (slot.load() == (wanted ? pid : 0)) return;

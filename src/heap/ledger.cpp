@@ -56,12 +56,19 @@ void Ledger::allocate(const capture::Allocation& allocation) {
       static_cast<double>(allocation.size) / static_cast<double>(std::max<uint64_t>(allocation.interval, 1));
   add_live(heap, allocation.address, {*row, ++serial_, allocation.size, -1 / std::expm1(-points)});
 
-  // The highest estimate is partly luck: one small block that stands for many makes a spike. So the peak is
-  // the moment that is highest after two standard errors are taken off.
-  const double bound = live_bytes_ - 2 * std::sqrt(std::max(live_variance_, 0.0));
-  if (bound <= peak_bound_ && peak_serial_ != 0) return;
-  peak_bound_ = bound;
-  peak_ns_ = allocation.time_ns;
+  if (live_bytes_ > peak_bound_ && cautious_live_bytes() > peak_bound_) mark_peak(allocation.time_ns);
+}
+
+// The highest of many estimates is partly luck, by up to about four standard errors. This takes those off, in
+// a way that leaves something of even a few samples.
+double Ledger::cautious_live_bytes() const {
+  return live_bytes_ * std::exp(-4 * std::sqrt(std::max(live_variance_, 0.0)) / std::max(live_bytes_, 1.0));
+}
+
+void Ledger::mark_peak(uint64_t time_ns) {
+  peak_bound_ = std::max(peak_bound_, cautious_live_bytes());
+  peak_bytes_ = live_bytes_;
+  peak_ns_ = time_ns;
   peak_serial_ = serial_;
   gone_since_peak_.clear();
 }
@@ -103,6 +110,8 @@ void Ledger::release_range(Heap& heap, uint64_t start, uint64_t end, uint64_t ti
 void Ledger::end_process(int32_t pid, uint64_t time_ns, Ending ending) {
   const auto heap = heaps_.extract(pid);
   if (!heap) return;
+  // Luck had no part in choosing this moment, and the peak must not be less than what was left at the end.
+  if (std::round(live_bytes_) > std::round(peak_bytes_)) mark_peak(time_ns);
   for (const auto& [address, block] : heap.mapped()) {
     if (ending == Ending::Exec) {
       free_block(block, time_ns);

@@ -92,6 +92,13 @@ TEST_F(HeapLedger, ASmallBlockThatStandsForManyIsNoPeak) {
   EXPECT_THAT(rows(kPeak), ElementsAre("50000 1-1"));
 }
 
+TEST_F(HeapLedger, ThePeakIsNeverLessThanWhatWasLeft) {
+  allocate(kMs, 0x100000, 500'000);
+  allocate(2 * kMs, 0x1000, 16, 4096);
+  ledger_.settle(5 * kMs);
+  EXPECT_EQ(sum(kPeak), sum(kLive));
+}
+
 TEST_F(HeapLedger, WeighsBlocksOfAnySizeWithoutBias) {
   constexpr double kInterval = 4096;
   std::mt19937_64 random(1);

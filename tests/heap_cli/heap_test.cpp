@@ -48,7 +48,7 @@ TEST_P(HeapOfAnyUser, FindsTheChurnTheLeakAndThePeak) {
   EXPECT_THAT(got.weight({"main;spike"}, kPeak), Within(0.1, 60 * kMb));
   EXPECT_THAT(got.weight({}, kPeak), Within(0.1, 80 * kMb));
   EXPECT_GT(got.weight({"main;churn"}, 0), 0);
-  EXPECT_THAT(messages_, testing::ContainsRegex("allocated.*churn.*not freed.*make_list"));
+  EXPECT_THAT(messages_, testing::ContainsRegex("allocated.*churn.*never freed.*make_list"));
 }
 
 TEST_F(Heap, WorksBesideThePtraceSampler) {
@@ -96,6 +96,26 @@ TEST_F(Heap, UnwindsAStackOfAnyDepth) {
   EXPECT_EQ(got.weight({"main;descend;descend", ";leak"}, kLive), got.weight({";leak"}, kLive));
 }
 
+TEST_F(Heap, ShowsThePythonFunctionThatKeptTheMemory) {
+  SKIP_WITHOUT_PROGRAM("/usr/bin/python3");
+  box_.write("hoard.py", R"(import os, time
+kept = []
+def remember():
+    kept.append(bytes(1_000_000))
+def forget():
+    bytes(1_000_000)
+time.sleep(0.5)
+for _ in range(50):
+    remember()
+    forget()
+os._exit(0)
+)");
+  const Recording got = record(kRecord + "-- /usr/bin/python3 hoard.py");
+  EXPECT_THAT(got.weight({"remember (hoard.py)"}, kLive), Within(0.1, 50 * kMb));
+  EXPECT_THAT(got.weight({"forget (hoard.py)"}, kBytes), Within(0.1, 50 * kMb));
+  EXPECT_LT(got.weight({"forget (hoard.py)"}, kLive), kMb);
+}
+
 TEST_F(Heap, LeavesTheProgramAsItIsAlone) {
   ASSERT_EQ(run("./allocator behave 4").status, 0);
   const Recording got = record("scorch record --heap -- ./allocator behave 4");
@@ -107,6 +127,13 @@ TEST_F(Heap, TheProgramRunsOnIfScorchIsKilled) {
     scorch record --heap -- sh -c 'kill -9 $PPID; ./allocator behave 2 churn 100 2>err; echo $? >s; mv s status'
     await status; cat err status)");
   EXPECT_EQ(result.out, "0\n");
+}
+
+TEST_F(Heap, SamplesLessButLosesNothingWhileScorchIsStopped) {
+  const Recording got = record(R"(scorch record --heap --heap-interval 4K -F 1 -- sh -c '
+    kill -STOP $PPID; ./allocator deep 1; kill -CONT $PPID')");
+  EXPECT_EQ(got.profile.info.lost_records, 0U);
+  EXPECT_THAT(messages_, HasSubstr("fell behind"));
 }
 
 TEST_F(Heap, SaysWhereItCannotWork) {

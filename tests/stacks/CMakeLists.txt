@@ -6,3 +6,6 @@ add_custom_command(OUTPUT fixtures.built DEPENDS ${fixture_sources}
                    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fixtures COMMENT "Building the stack fixtures")
 add_custom_target(stack_fixtures DEPENDS fixtures.built)
 scorch_test(stacks LIBS scorch_profile NEEDS scorch stack_fixtures SERIAL)
+foreach(sampler perf ptrace)
+  scorch_test_again(stacks ${sampler} "Shapes.*gcc_*" "*.AProgramStartedThroughTheLoader*" "*.ALibraryLoadedWhere*")
+endforeach()

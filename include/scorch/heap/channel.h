@@ -44,6 +44,8 @@ class Channel {
   void pop(size_t lane, const Message& front);
   // How many messages have been lost since the last call.
   uint64_t take_losses();
+  // Whether so many were ever waiting that the shim sampled less.
+  bool was_behind() const;
 
   // A thread that waits, with an allocation that it is about to send, for its interpreter's frames to be
   // read.

@@ -58,6 +58,8 @@ class Ledger {
   };
   using GroupKey = std::tuple<ThreadId, StackId, StackEnd, uint64_t>;
 
+  double cautious_live_bytes() const;
+  void mark_peak(uint64_t time_ns);
   void add_live(Heap& heap, uint64_t address, const Block& block);
   void remove_live(const Block& block);
   void release_range(Heap& heap, uint64_t start, uint64_t end, uint64_t time_ns);
@@ -77,7 +79,8 @@ class Ledger {
   double live_bytes_ = 0;
   double live_variance_ = 0;
 
-  double peak_bound_ = 0;
+  double peak_bound_ = 0;  // the most that cautious_live_bytes() has been
+  double peak_bytes_ = 0;
   uint64_t peak_ns_ = 0;
   uint64_t peak_serial_ = 0;
   std::vector<Block> gone_since_peak_;

@@ -101,6 +101,17 @@ bool has_interpreter(void) { return LOAD(*interpreter_slot()) == this_thread.pid
 
 void count_loss(void) { __atomic_add_fetch(&shared->lost, 1, __ATOMIC_RELAXED); }
 
+// Lanes fill in order. A sample that is lost biases the figures, while a wider interval only blurs them.
+size_t widening_for_backlog(void) {
+  unsigned filled = 0;
+  while (filled < HEAP_LANES &&
+         LOAD(shared->lanes[filled].head) - LOAD(shared->lanes[filled].tail) > HEAP_LANE_BYTES / 4)
+    ++filled;
+  if (filled < HEAP_LANES / 2) return 1;
+  STORE(shared->was_behind, 1);
+  return (size_t)2 << (filled - HEAP_LANES / 2);
+}
+
 static size_t aligned(size_t bytes) { return (bytes + HEAP_ALIGNMENT - 1) / HEAP_ALIGNMENT * HEAP_ALIGNMENT; }
 
 // Takes a lane with room for `bytes` in one piece at its head, and `spare` more. Null if there is none.

@@ -1,6 +1,6 @@
 // A set without locks. Each address has one bucket in each of a few ever larger tables, and goes in the first
-// that has room, so the memory in use follows the size of the set. A filter of counters spares most calls of
-// free from looking.
+// that has room, so the memory in use follows the size of the set. Two filters of counters spare most calls
+// of free from looking: one that stays in the cache, and one for when the set is large.
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -11,8 +11,21 @@
 
 enum { TABLES = 5, BUCKET_SLOTS = 8, FIRST_TABLE_BITS = 9, BITS_PER_TABLE = 3, FULL_COUNTER = 200 };
 
-uint8_t live_filter[1 << FILTER_BITS];
+uint8_t small_filter[1 << SMALL_FILTER_BITS];
+static uint8_t large_filter[1 << LARGE_FILTER_BITS];
 static uintptr_t* tables[TABLES];
+
+static uint8_t* small_counter(uintptr_t address) {
+  return &small_filter[filter_index(address, SMALL_FILTER_BITS)];
+}
+static uint8_t* large_counter(uintptr_t address) {
+  return &large_filter[filter_index(address, LARGE_FILTER_BITS)];
+}
+
+static void add_to_filters(uintptr_t address, int change) {
+  __atomic_add_fetch(small_counter(address), (uint8_t)change, __ATOMIC_RELAXED);
+  __atomic_add_fetch(large_counter(address), (uint8_t)change, __ATOMIC_RELAXED);
+}
 
 static unsigned table_bits(unsigned table) { return FIRST_TABLE_BITS + BITS_PER_TABLE * table; }
 
@@ -44,23 +57,25 @@ bool live_set_add(uintptr_t address) {
   // It may still be here, if it was freed in a way that no hook saw.
   live_set_take(address);
   bool added = false;
-  for (unsigned table = 0; table < TABLES && !added && LOAD(*live_counter(address)) < FULL_COUNTER; ++table) {
+  for (unsigned table = 0; table < TABLES && !added && LOAD(*small_counter(address)) < FULL_COUNTER;
+       ++table) {
     uintptr_t* slots = __atomic_load_n(&tables[table], __ATOMIC_ACQUIRE);
     if (slots == NULL) slots = make_table(table);
     if (slots == NULL) break;
     added = replace(slots, table, address, 0, address);
   }
-  if (added) __atomic_add_fetch(live_counter(address), 1, __ATOMIC_RELAXED);
+  if (added) add_to_filters(address, 1);
   errno = saved_errno;
   return added;
 }
 
 bool live_set_take(uintptr_t address) {
-  for (unsigned table = 0; table < TABLES && address != 0; ++table) {
+  if (address == 0 || LOAD(*large_counter(address)) == 0) return false;
+  for (unsigned table = 0; table < TABLES; ++table) {
     uintptr_t* slots = __atomic_load_n(&tables[table], __ATOMIC_ACQUIRE);
     if (slots == NULL) break;
     if (!replace(slots, table, address, address, 0)) continue;
-    __atomic_sub_fetch(live_counter(address), 1, __ATOMIC_RELAXED);
+    add_to_filters(address, -1);
     return true;
   }
   return false;

@@ -10,7 +10,7 @@
 
 struct next_functions next;
 
-static uintptr_t allocator_start, allocator_end;
+static struct code allocator;
 
 void* next_function(const char* name) {
   const int saved_errno = errno;
@@ -87,22 +87,29 @@ EXPORTED int posix_memalign(void** result, size_t alignment, size_t size) {
   return error;
 }
 
-static int note_allocator(struct dl_phdr_info* library, size_t size, void* function) {
+// `found` comes with the address in `start`.
+static int search_library(struct dl_phdr_info* library, size_t size, void* found) {
   (void)size;
+  struct code* code = found;
   for (const ElfW(Phdr)* part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; ++part) {
     const uintptr_t start = library->dlpi_addr + part->p_vaddr;
-    if (part->p_type != PT_LOAD || (uintptr_t)function - start >= part->p_memsz) continue;
-    allocator_start = start;
-    allocator_end = start + part->p_memsz;
+    if (part->p_type != PT_LOAD || code->start - start >= part->p_memsz) continue;
+    *code = (struct code){start, part->p_memsz, library->dlpi_name};
     return 1;
   }
   return 0;
 }
 
+struct code code_around(void* function) {
+  struct code code = {(uintptr_t)function, 0, ""};
+  dl_iterate_phdr(search_library, &code);
+  return code;
+}
+
 // An allocator's constructor runs before ours, and may already map memory.
 bool is_in_allocator(uintptr_t pc) {
-  if (allocator_end == 0) dl_iterate_phdr(note_allocator, NEXT(malloc));
-  return pc >= allocator_start && pc < allocator_end;
+  if (allocator.size == 0) allocator = code_around(NEXT(malloc));
+  return pc - allocator.start < allocator.size;
 }
 
 // A program that defines malloc itself comes before any preloaded library. Ours clears `outer`.
@@ -127,6 +134,7 @@ __attribute__((constructor)) static void start(void) {
   find_next_functions();
   const bool is_reached = malloc_reaches_us();
   find_next_operators();
+  if (is_reached) look_for_standard_operators();
   find_clock();
   is_in_allocator(0);
   pthread_atfork(NULL, NULL, restart_sampling);

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "shim.h"
 
@@ -52,6 +53,20 @@ void find_next_operators(void) {
   EACH_DELETE(FIND_NEXT)
 }
 
+// Whether every operator is the standard library's, and so only calls malloc or free. The hooks can then skip
+// it.
+static bool are_standard;
+
+static bool is_standard(const char* name, void* next_one) {
+  return next_one != NULL && code_around(dlsym(RTLD_DEFAULT, name)).start == code_around(is_standard).start &&
+         strstr(code_around(next_one).library, "/libstdc++.so") != NULL;
+}
+
+void look_for_standard_operators(void) {
+#define IS_STANDARD(name, form) &&is_standard(#name, next##name)
+  are_standard = true EACH_NEW(IS_STANDARD) EACH_DELETE(IS_STANDARD);
+}
+
 // A C program that loads a C++ library later, as Python does, has no next operator that we can see. This does
 // what the standard ones do, and leaves a failure to them, since they know the handler and how to throw.
 static void* new_without_next(int form, size_t size, size_t second, size_t third) {
@@ -75,6 +90,10 @@ static void* new_without_next(int form, size_t size, size_t second, size_t third
 
 #define DEFINE_NEW(name, form)                                                                    \
   EXPORTED void* name(size_t size, size_t second, size_t third) {                                 \
+    if (((form)&ALIGNED) == 0 && are_standard && size != 0 && passes_unsampled(size)) {           \
+      void* const quick = next.malloc(size);                                                      \
+      if (quick != NULL) return quick;                                                            \
+    }                                                                                             \
     if (next##name == NULL) find_next_operators();                                                \
     COUNT_AND_RETURN(size, (next##name != NULL ? ((new_function*)next##name)(size, second, third) \
                                                : new_without_next(form, size, second, third)));   \
@@ -83,9 +102,10 @@ EACH_NEW(DEFINE_NEW)
 
 #define DEFINE_DELETE(name, form)                                \
   EXPORTED void name(void* block, size_t second, size_t third) { \
+    note_free(block);                                            \
+    if (are_standard) return next.free(block);                   \
     if (next##name == NULL) find_next_operators();               \
     if (next##name == NULL) return free(block);                  \
-    note_free(block);                                            \
     ((delete_function*)next##name)(block, second, third);        \
   }
 EACH_DELETE(DEFINE_DELETE)

@@ -13,10 +13,10 @@
 
 static const float kClosestInterval = 4096;
 static const float kMemoryNs = 1e9F;      // how long "lately" is
-static const float kMostPoints = 400e3F;  // lately; each costs some tens of nanoseconds
+static const float kMostPoints = 200e3F;  // lately; each costs some tens of nanoseconds
 static const float kBudgetNs = 10e6F;     // for samples, lately
 static const float kSampleNs = 500;       // what a sample costs before its stack is copied,
-static const float kNsPerStackByte = 0.125F;
+static const float kNsPerStackByte = 0.25F;
 static const float kInterpreterNs = 25e3F;  // and to wait while an interpreter's frames are read
 
 enum { PLACE_BITS = 12 };
@@ -96,7 +96,8 @@ static void sample_if_chosen(uintptr_t address, size_t size, const struct caller
     draw_next_point(fixed_interval);
     if (passes_unsampled(size)) return;
   }
-  const size_t interval = fixed_interval != 0 ? fixed_interval : thinned_interval(size, caller);
+  const size_t interval =
+      (fixed_interval != 0 ? fixed_interval : thinned_interval(size, caller)) * widening_for_backlog();
   const bool chosen = survives(size, interval);
   draw_next_point(fixed_interval);
   if (!chosen) return;

@@ -60,7 +60,8 @@ struct heap_shared {
   uint32_t closed;          // the recording is over
   uint32_t questions;       // a futex, raised with each question
   uint64_t lost;            // messages that found no room
-  uint64_t padding[4];
+  uint64_t was_behind;      // scorch fell so far behind that the interval was widened
+  uint64_t padding[3];
   struct heap_lane lanes[HEAP_LANES];
   int32_t interpreters[HEAP_PROCESS_SLOTS];  // by pid modulo the size: the processes that should ask
   unsigned char data[HEAP_LANES][HEAP_LANE_BYTES];

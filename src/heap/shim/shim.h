@@ -52,14 +52,14 @@ ALWAYS_INLINE bool passes_unsampled(size_t size) {
 }
 
 // live_set.c: the addresses of the sampled blocks that have not been freed.
-enum { FILTER_BITS = 18 };
-extern uint8_t live_filter[1 << FILTER_BITS];
+enum { SMALL_FILTER_BITS = 15, LARGE_FILTER_BITS = 19 };
+extern uint8_t small_filter[1 << SMALL_FILTER_BITS];
 bool live_set_add(uintptr_t address);
 bool live_set_take(uintptr_t address);
 
-// Neighbouring blocks have neighbouring counters, which keeps the filter in the cache.
-ALWAYS_INLINE uint8_t* live_counter(uintptr_t address) {
-  return &live_filter[((address >> 4) + (address >> 12) * 0x9e3779b1) & ((1 << FILTER_BITS) - 1)];
+// Neighbouring blocks have neighbouring counters, so that few are needed in the cache.
+ALWAYS_INLINE size_t filter_index(uintptr_t address, unsigned bits) {
+  return ((address >> 4) + (address >> 12) * 0x9e3779b1) & ((1U << bits) - 1);
 }
 
 // channel.c
@@ -67,6 +67,7 @@ const struct heap_shared* connect_channel(void);  // null if there is no recordi
 void find_clock(void);
 uint64_t clock_ns(clockid_t clock);
 size_t stack_bytes_above(uintptr_t sp);
+size_t widening_for_backlog(void);
 bool has_interpreter(void);
 void send_hello(enum heap_greeting greeting);
 bool send_allocation(uintptr_t address, size_t size, size_t interval, const struct caller* caller);
@@ -76,7 +77,8 @@ void count_loss(void);
 // Call it before the block is freed, since another thread may then be given the same address.
 ALWAYS_INLINE void note_free(void* block) {
   const uintptr_t address = (uintptr_t)block;
-  if (__builtin_expect(LOAD(*live_counter(address)) != 0, 0) && live_set_take(address))
+  if (__builtin_expect(LOAD(small_filter[filter_index(address, SMALL_FILTER_BITS)]) != 0, 0) &&
+      live_set_take(address))
     send_release(address, 0);
 }
 
@@ -105,6 +107,13 @@ extern struct next_functions { EACH_FUNCTION(DECLARE_FUNCTION) } next;
 // malloc_hooks.c
 void find_next_functions(void);
 void* next_function(const char* name);  // null if there is none
+struct code {
+  uintptr_t start;
+  size_t size;
+  const char* library;
+};
+struct code code_around(void* function);
 bool is_in_allocator(uintptr_t pc);
 // new_hooks.c
 void find_next_operators(void);
+void look_for_standard_operators(void);

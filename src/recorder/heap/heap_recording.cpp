@@ -116,6 +116,11 @@ std::vector<std::string> HeapRecording::take_notes() {
                   "sample less often, with a larger --heap-interval",
                   grouped_digits(lost)));
   }
+  if (channel_.was_behind()) {
+    notes.emplace_back(
+        "scorch fell behind, and for a while sampled far fewer allocations, so the heap's figures are rough\n"
+        "leave it a CPU, or choose a larger --heap-interval");
+  }
   return notes;
 }
 
