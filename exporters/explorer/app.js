@@ -165,7 +165,7 @@ class App {
       inlined: flags & INLINED,
       recursion: true,
       runtime: model.shape.hasRuntime,
-      waiting: (model.series.hasWaits || model.series.kind === 'wall') && view.key !== 'waits',
+      waiting: model.series.hasWaits || model.series.kind === 'wall' || fields.waiting !== 'yes',
     };
     for (const {key, button} of this.switches) {
       button.hidden = !offered[key];

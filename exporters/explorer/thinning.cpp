@@ -36,7 +36,7 @@ std::vector<Sample> thinned(const Profile& profile, size_t most) {
   const std::vector<double> full =
       group_weights(profile, static_cast<double>(most) / static_cast<double>(profile.samples.size()));
   // A fixed seed, so that one profile always gives one page.
-  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 random(1);
   constexpr size_t kNoGroup = SIZE_MAX;
   absl::flat_hash_map<std::pair<ThreadId, size_t>, size_t> open_groups;
   std::vector<Sample> kept;
