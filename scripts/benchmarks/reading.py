@@ -1,31 +1,13 @@
 """From a recording to a result."""
 
-import functools
 import os
-import shutil
 
 import workloads as w
 from measure import duration, judged, ratio, report, row, run, samples_in, table, timed
 
-# Debian has no stackcollapse-perf.pl. Where both were measured, it read 31 MB/s and flamegraph.pl 29 MB in 2.5 s.
-COLLAPSE_RATE_OVER_FLAMEGRAPH = 31 / (29 / 2.5)
-
 
 def megabytes(path: str) -> float:
     return os.path.getsize(path) / 1e6
-
-
-@functools.cache
-def flamegraph_seconds(program: str, samples: int) -> float:
-    return timed(f"{w.flamegraph_pl()} {w.folded(program, samples)}").wall
-
-
-def collapse_seconds(program: str, samples: int) -> float:
-    text = w.perf_text(program, samples)
-    if shutil.which("stackcollapse-perf.pl"):
-        return timed(f"stackcollapse-perf.pl {text}").wall
-    flamegraph_rate = megabytes(w.folded("clang++", w.LARGE)) / flamegraph_seconds("clang++", w.LARGE)
-    return megabytes(text) / (flamegraph_rate * COLLAPSE_RATE_OVER_FLAMEGRAPH)
 
 
 def floor_seconds(path: str) -> float:
@@ -33,49 +15,37 @@ def floor_seconds(path: str) -> float:
     return timed(f"dd if={path} of=/dev/null bs=256K", 0.3).wall
 
 
-def note_estimate() -> None:
-    if not shutil.which("stackcollapse-perf.pl"):
-        print(f"\nstackcollapse-perf.pl is not installed: it is taken to read {COLLAPSE_RATE_OVER_FLAMEGRAPH:.2f} times", end=" ")
-        print("as many bytes a second as flamegraph.pl did in this run.")
-
-
 def capture_to_svg() -> None:
-    table("Capture to SVG", "program", "samples (perf's)", "scorch", "memory (< 256 MB)", "`perf script`", "ratio (10x on large clang++)",
-          "whole pipeline", "ratio (20x)")
-    for program, size in w.CASES:
-        capture, perf = w.capture(program, size), w.perf_data(program, size)
+    table("Capture to SVG", "program", "samples (perf's)", "scorch", "memory (< 256 MB)", "`perf script` alone", "ratio (28x on clang++, else 10x)")
+    for program in w.PROGRAMS:
+        capture, perf = w.capture(program, w.LARGE), w.perf_data(program, w.LARGE)
         ours = timed(f"scorch flame -i {capture} -o out.svg")
         script = timed(f"perf script --no-inline -i {perf}").wall
-        pipeline = script + collapse_seconds(program, size) + flamegraph_seconds(program, size)
         row(program, f"{samples_in(capture):,} ({samples_in(perf):,})", duration(ours.wall), judged(f"{ours.peak_mb:.0f} MB", ours.peak_mb < 256),
-            duration(script), ratio(script, ours.wall, 10 if (program, size) == ("clang++", w.LARGE) else 0),
-            duration(pipeline), ratio(pipeline, ours.wall, 20))
-    note_estimate()
+            duration(script), ratio(script, ours.wall, 28 if program == "clang++" else 10))
 
 
 def text_inputs() -> None:
-    table("`perf script` text to folded", "program", "size", "scorch", "rate", "floor", "stackcollapse-perf.pl", "ratio (40x)")
-    for program, size in w.CASES:
-        text = w.perf_text(program, size)
-        ours, peer = timed(f"scorch export --format folded -i {text}").wall, collapse_seconds(program, size)
-        row(program, f"{megabytes(text):.1f} MB", duration(ours), f"{megabytes(text) / ours:,.0f} MB/s", duration(floor_seconds(text)),
-            duration(peer), ratio(peer, ours, 40))
-    note_estimate()
-    table("Folded text to SVG", "program", "size", "scorch", "floor", "flamegraph.pl", "ratio (40x)")
-    for program, size in w.CASES:
-        folded = w.folded(program, size)
-        ours, peer = timed(f"scorch flame -i {folded} -o -").wall, flamegraph_seconds(program, size)
-        row(program, f"{megabytes(folded):.1f} MB", duration(ours), duration(floor_seconds(folded)), duration(peer), ratio(peer, ours, 40))
+    table("`perf script` text to folded", "program", "size", "scorch", "rate", "floor", "times the floor (at most 4)")
+    for program in w.PROGRAMS:
+        text = w.perf_text(program, w.LARGE)
+        ours, floor = timed(f"scorch export --format folded -i {text}").wall, floor_seconds(text)
+        row(program, f"{megabytes(text):.1f} MB", duration(ours), f"{megabytes(text) / ours:,.0f} MB/s", duration(floor),
+            judged(f"{ours / floor:.1f}", ours <= 4 * floor))
+    table("Folded text to SVG", "program", "size", "scorch", "flamegraph.pl", "ratio (40x)")
+    folded = w.folded("clang++", w.LARGE)
+    ours, peer = timed(f"scorch flame -i {folded} -o -").wall, timed(f"{w.flamegraph_pl()} {folded}").wall
+    row("clang++", f"{megabytes(folded):.1f} MB", duration(ours), duration(peer), ratio(peer, ours, 40))
 
 
 def perf_data() -> None:
-    table("Resolving a perf.data with 32 KB stack copies", "program", "size", "scorch, with names", "`samply import`, without", "ratio (3x)")
+    table("Resolving a perf.data with 32 KB stack copies", "program", "size", "scorch, with names", "`samply import`, without", "ratio (5x)")
     samply = w.samply()
-    for program, size in w.CASES:
-        data = w.perf_data(program, size, 32768)
+    for program in w.PROGRAMS:
+        data = w.perf_data(program, w.LARGE, 32768)
         ours = timed(f"scorch resolve -i {data} -o out.profile").wall
         peer = timed(f"{samply} import --save-only -o out.json {data}").wall if samply else None
-        row(program, f"{megabytes(data):.0f} MB", duration(ours), *([duration(peer), ratio(peer, ours, 3)] if peer else ["not installed", ""]))
+        row(program, f"{megabytes(data):.0f} MB", duration(ours), *([duration(peer), ratio(peer, ours, 5)] if peer else ["not installed", ""]))
 
 
 def views() -> None:

@@ -35,7 +35,8 @@ def drainer() -> None:
     print(f"\nResolving the build opened {len(opened)} binaries; the most opens of one (1): {judged(str(most), most == 1)}.")
     print("\n### The drainer's ceiling on replayed rings\n")
     for program in ("clang++", "python3"):
-        print(f"- {program}:", " ".join(output(f"{ROOT}/build/tests/drainer_bench/drainer_bench {w.capture(program, w.LARGE)}").split()))
+        copies = w.recorded(f"{program}.copies", "scorch record --raw --unwinder libunwind", program, w.LARGE)
+        print(f"- {program}:", " ".join(output(f"{ROOT}/build/tests/drainer_bench/drainer_bench {copies}").split()))
 
 
 def record_millions(program: str, millions: int) -> str:

@@ -18,7 +18,6 @@ PROGRAMS = {
 MAX_RATE = 5_000
 LARGE = 30_000
 SMALL = 3_000
-CASES = [(program, size) for program in PROGRAMS for size in (LARGE, SMALL)]
 
 
 def once(path: str, command: str) -> str:
