@@ -85,21 +85,21 @@ def push_one_hosts_hour(server: Server) -> None:
 
 def add_hosts(server: Server, first: int, end: int) -> None:
     """Copies host 0's rows inside the server, which is far quicker than 60 pushes for each."""
-    columns = server.sql("SELECT name FROM system.columns WHERE table = 'scorch_samples'")
+    columns = server.sql("SELECT name FROM system.columns WHERE database = 'profiles' AND table = 'scorch_samples'")
     values = ", ".join("[concat('host=', toString(host)), 'service=web']" if name == "labels" else name for name in columns)
     for start in range(first, end, 25):
         server.sql(f"INSERT INTO profiles.scorch_samples SELECT {values} FROM profiles.scorch_samples "
                    f"ARRAY JOIN {list(range(start, min(start + 25, end)))} AS host PREWHERE has(labels, 'host=0')")
 
 
-def queries() -> None:
+def queries(ten_times: bool = False) -> None:
     with clickhouse() as server:
         push_one_hosts_hour(server)
         table("One simulated host's hour in the store", "table", "rows", "bytes on disk")
         for name in ("scorch_samples", "scorch_stacks", "scorch_frames"):
             row(name, *(f"{figure:,}" for figure in server.size(name)))
         table("A flame graph of an hour", "hosts", "samples", "weights summed", "distinct stacks", "time (100 hosts: 2 s)")
-        for first, hosts in ((1, 100), (100, 1000)):
+        for first, hosts in ((1, 100), (100, 1000))[:2 if ten_times else 1]:
             add_hosts(server, first, hosts)
             figures = server.sql("SELECT sum(arraySum(weights)), sum(length(weights)) FROM profiles.scorch_samples")
             figures += server.sql("SELECT uniqExact(hash) FROM profiles.scorch_stacks")
@@ -118,7 +118,7 @@ def always_on() -> None:
     command = re.search(r"^ExecStart=(.*)", (ROOT / "scripts/systemd/scorch.service").read_text(), re.M)[1]
     with clickhouse() as server:
         recorder = subprocess.Popen(["bash", "-c", f"exec {command}"], env={**os.environ, "SCORCH_STORE": server.url})
-        churn = subprocess.Popen(["timeout", str(60 * CHURN_MINUTES), "bash", "-c", CHURN])
+        churn = subprocess.Popen(["nice", "timeout", str(60 * CHURN_MINUTES), "bash", "-c", CHURN])
         process = Path(f"/proc/{recorder.pid}")
         table("The service's recorder under process churn", "minutes", "CPU so far (0.5% of a core)", "resident", "peak (100 MB)",
               "descriptors", "mappings")
