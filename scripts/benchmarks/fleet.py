@@ -86,7 +86,8 @@ def push_one_hosts_hour(server: Server) -> None:
 def add_hosts(server: Server, first: int, end: int) -> None:
     """Copies host 0's rows inside the server, which is far quicker than 60 pushes for each."""
     columns = server.sql("SELECT name FROM system.columns WHERE database = 'profiles' AND table = 'scorch_samples'")
-    values = ", ".join("[concat('host=', toString(host)), 'service=web']" if name == "labels" else name for name in columns)
+    changed = {"labels": "[concat('host=', toString(host)), 'service=web']", "slice": "cityHash64(slice, host)"}
+    values = ", ".join(changed.get(name, name) for name in columns)
     for start in range(first, end, 25):
         server.sql(f"INSERT INTO profiles.scorch_samples SELECT {values} FROM profiles.scorch_samples "
                    f"ARRAY JOIN {list(range(start, min(start + 25, end)))} AS host PREWHERE has(labels, 'host=0')")

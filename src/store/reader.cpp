@@ -34,8 +34,8 @@ std::vector<uint64_t> keys_of(const Map& map) {
   return keys;
 }
 
-// Four queries: the sums, then what the hashes in them stand for. Whatever is pushed meanwhile only adds to
-// what the later ones find.
+// Five queries: the slices, their sums, then what the hashes in them stand for. Whatever is pushed meanwhile
+// only adds to what the later ones find.
 class SumReader {
  public:
   SumReader(Connection& server, const Address& address)
@@ -72,19 +72,39 @@ class SumReader {
     bool found = false;
   };
 
+  // One copy of each slice. FINAL would do the same, on one thread and after copying every array.
+  std::vector<uint64_t> choose_copies() {
+    const std::string answer = server_.query(formatted(
+        "SELECT bitXor(slice, max(precedence)) FROM {} PREWHERE {} GROUP BY slice LIMIT {} FORMAT RowBinary",
+        kSamples.name_in(address_), condition_, kMostRows + 1));
+    std::vector<uint64_t> copies;
+    for (ByteCursor in(as_bytes(answer)); !in.at_end();) copies.push_back(in.read<uint64_t>());
+    if (copies.size() > kMostRows)
+      fail("over {} slices match, which is the limit\nask for less with --where and --since",
+           grouped_digits(kMostRows));
+    return copies;
+  }
+
   void read_sums() {
-    // FINAL folds the copies of a slice that was sent twice. They are alike, so the condition may come before
-    // it.
+    const std::vector<uint64_t> copies = choose_copies();
+    if (copies.empty()) return;
+    // One key sums twice as fast as two. A row unfolds into thousands, so few are taken at a time.
     const std::string answer = server_.query(
-        formatted("SELECT series, stack, sum(weight), sum(samples) FROM {} FINAL "
-                  "ARRAY JOIN stacks AS stack, weights AS weight, counts AS samples PREWHERE {} "
-                  "GROUP BY series, stack LIMIT {} FORMAT RowBinary",
-                  kSamples.name_in(address_), condition_, kMostRows + 1));
+        formatted(
+            "SELECT any(series), bitXor(series, stack) AS both_hashes, sum(weight), sum(samples) FROM {} "
+            "ARRAY JOIN stacks AS stack, weights AS weight, counts AS samples "
+            "PREWHERE {} AND bitXor(slice, precedence) IN wanted "
+            "GROUP BY both_hashes LIMIT {} SETTINGS max_block_size = 32 FORMAT RowBinary",
+            kSamples.name_in(address_), condition_, kMostRows + 1),
+        copies);
     if (answer.size() > kMostRows * sizeof(Sum))
       fail("over {} distinct stacks match, which is the limit\nask for less with --where and --since",
            grouped_digits(kMostRows));
-    for (ByteCursor in(as_bytes(answer)); !in.at_end();)
-      stacks_.try_emplace(sums_.emplace_back(in.read<Sum>()).stack);
+    for (ByteCursor in(as_bytes(answer)); !in.at_end();) {
+      Sum& sum = sums_.emplace_back(in.read<Sum>());
+      sum.stack ^= sum.series;
+      stacks_.try_emplace(sum.stack);
+    }
     // The server's order varies, and the same data should give the same picture.
     std::sort(sums_.begin(), sums_.end(), [](const Sum& a, const Sum& b) {
       return std::tie(a.series, a.stack) < std::tie(b.series, b.stack);

@@ -14,6 +14,7 @@ constexpr Column kSampleColumns[] = {
     {"time", "DateTime"},
     {"seconds", "Float64"},
     {"slice", "UInt64"},
+    {"precedence", "UInt64"},
     {"labels", "Array(String)"},
     {"series", "UInt64"},
     {"event", "String"},
@@ -42,9 +43,9 @@ std::string schema_view(const Address& address) { return formatted("`{}`.scorch_
 }  // namespace
 
 const TableLayout kSamples{"scorch_samples", kSampleColumns,
-                           "(toStartOfHour(time), labels, series, time, slice)", 256};
-const TableLayout kStacks{"scorch_stacks", kStackColumns, "hash", 256};
-const TableLayout kFrames{"scorch_frames", kFrameColumns, "hash", 256};
+                           "(toStartOfHour(time), labels, series, time, slice)", "precedence", 256};
+const TableLayout kStacks{"scorch_stacks", kStackColumns, "hash", "", 256};
+const TableLayout kFrames{"scorch_frames", kFrameColumns, "hash", "", 256};
 
 std::string TableLayout::name_in(const Address& address) const {
   return formatted("`{}`.{}", address.database, name);
@@ -89,9 +90,9 @@ void create_schema(Connection& server, const Address& address) {
     for (const Column& column : table->columns)
       columns += formatted("{}{} {}", columns.empty() ? "" : ", ", column.name, column.type);
     server.query(formatted(
-        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = ReplacingMergeTree PARTITION BY day ORDER BY {}{} "
+        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = ReplacingMergeTree({}) PARTITION BY day ORDER BY {}{} "
         "SETTINGS index_granularity = {}{}",
-        table->name_in(address), columns, table->key,
+        table->name_in(address), columns, table->winner, table->key,
         has_ttl ? formatted(" TTL day + INTERVAL {} DAY", kDefaultDaysToLive + 1) : "",
         table->rows_in_granule, has_ttl ? ", ttl_only_drop_parts = 1" : ""));
   }

@@ -10,12 +10,13 @@ struct Column {
 };
 
 // Every table is split by `day`, and a row goes once that is older than the time to live. Rows with equal
-// keys are one row, which is why a slice that is sent twice counts once.
+// keys become one row when the server merges them, in its own time.
 struct TableLayout {
   std::string_view name;
   std::span<const Column> columns;
   std::string_view key;
-  int rows_in_granule;  // the least that the server reads at once
+  std::string_view winner;  // of rows with equal keys, the one that is highest in this column stays
+  int rows_in_granule;      // the least that the server reads at once
 
   std::string name_in(const Address& address) const;
   // With commas between, from the column at `first` on.

@@ -112,8 +112,8 @@ class RowMaker {
     }
     // It depends on no name, so a capture that is resolved twice is one slice.
     const RunInfo& info = profile_.info;
-    const uint64_t slice =
-        hash_of(info.host, info.start_unix_ns, info.duration_ns, total.weight, total.count);
+    uint64_t slice = hash_of(info.start_unix_ns, info.duration_ns, total.weight, total.count);
+    for (const std::string& label : labels_for(profile_, {})) slice = hash_of(slice, label);
     for (const auto& [source, all_series] : sources) {
       for (const auto& [hash, series] : all_series) add_series(slice, source, hash, series);
     }
@@ -131,8 +131,8 @@ class RowMaker {
     const auto& [labels, process, thread] = source;
     const Event& event = profile_.events[series.event];
     rows_.samples.add_row(day_of(start_s_), start_s_,
-                          static_cast<double>(profile_.info.duration_ns) / kNsPerSecond, slice, labels, hash,
-                          event.name, series.event, event.kind, event.unit, event.decimals,
+                          static_cast<double>(profile_.info.duration_ns) / kNsPerSecond, slice, precedence_,
+                          labels, hash, event.name, series.event, event.kind, event.unit, event.decimals,
                           event.frequency_hz, process, thread, stacks, weights, counts);
   }
 
@@ -140,6 +140,8 @@ class RowMaker {
   absl::flat_hash_set<uint64_t>& stored_;
   const uint32_t start_s_;
   const uint16_t week_;
+  // The first copy of a slice wins, so that one which arrives during a query takes nothing from it.
+  const uint64_t precedence_ = UINT64_MAX - now_ns(CLOCK_REALTIME);
   Table<FrameId, uint64_t> frame_hashes_;
   Table<StackId, uint64_t> path_hashes_;
   SliceRows rows_;

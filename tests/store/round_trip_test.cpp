@@ -82,6 +82,7 @@ TEST_F(RoundTrip, EveryStackKeepsItsWeightHoweverOftenItIsSent) {
   server_.start();
   const Profile profile = varied_profile(1);
   push(profile);
+  server_.sql("SYSTEM STOP MERGES");
   push(profile);
   const Profile back = read();
   EXPECT_EQ(weights_of(back), weights_of(profile));
