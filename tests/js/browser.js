@@ -70,6 +70,6 @@ export async function search(term) {
   await page.keyboard.down('Control');
   await press('f');
   await page.keyboard.up('Control');
-  await page.evaluate((term) => document.execCommand('insertText', false, term), term);
+  await page.keyboard.type(term);
   return text('#matched');
 }
