@@ -22,12 +22,16 @@ bool starts_go_table(Bytes bytes) {
          (layout == 0x08010000 || layout == 0x08040000);
 }
 
-// The runtime's own stack begins at these, with no return address that leads back to the goroutine.
+// After mcall, a thread has put its goroutine aside.
 bool starts_a_stack(std::string_view name) {
-  constexpr std::string_view kStarts[] = {"runtime.goexit",     "runtime.mstart",    "runtime.rt0_go",
-                                          "runtime.mcall",      "runtime.morestack", "runtime.systemstack",
-                                          "runtime.asmcgocall", "runtime.clone"};
-  return std::find(std::begin(kStarts), std::end(kStarts), name) != std::end(kStarts);
+  return name == "runtime.goexit" || name == "runtime.mstart" || name == "runtime.rt0_go" ||
+         name == "runtime.mcall" || name == "runtime.clone";
+}
+
+// The callers of these are on another stack.
+bool changes_stack(std::string_view name) {
+  return name == "runtime.systemstack" || name == "runtime.asmcgocall" || name == "runtime.morestack" ||
+         name == "runtime.cgocallback";
 }
 
 }  // namespace
@@ -104,7 +108,7 @@ std::optional<GoTable::Function> GoTable::function_at(uint64_t address) const {
   cursor.skip(magic_ == kGo120 ? 5 : 1);  // the start line, and the function's kind
   const auto flags = cursor.read<uint8_t>();
   function.is_top = (flags & 1) != 0;
-  function.switches_stack = (flags & 2) != 0;
+  function.switches_stack = (flags & 2) != 0 || (magic_ == kGo116 && changes_stack(function.name));
 
   // Lists of further tables and of further data follow.
   constexpr uint64_t kInliningTable = 2, kInlinedCalls = 3;
@@ -134,6 +138,8 @@ std::optional<Rule> GoTable::rule_at(uint64_t address) const {
   const auto function = function_at(address);
   if (!function) return std::nullopt;
   if (function->is_top || starts_a_stack(function->name)) return Rule::stop(StackEnd::Root);
+  if (function->switches_stack && changes_stack(function->name) && address != function->entry)
+    return Rule::stop(StackEnd::NoUnwindInfo);
   const auto size = value_at(function->fields.sp_table, function->entry, address);
   if (!size || *size < 0 || *size > INT32_MAX - 8) return std::nullopt;
   const Rule& by_frame_pointer = architecture(arch_).frame_pointer_rule;
@@ -151,6 +157,27 @@ std::optional<Rule> GoTable::rule_at(uint64_t address) const {
               .cfa_register = static_cast<uint8_t>(sp_register(arch_)),
               .kind = is_x86 || *size > 0 ? Rule::Kind::Offsets : Rule::Kind::LinkRegister,
               .interrupted_caller = function->name == "runtime.asyncPreempt"};
+}
+
+std::vector<GoFunction> GoTable::functions_named(std::span<const std::string_view> names) const {
+  std::vector<GoFunction> found;
+  for (uint64_t index = 0; index < function_count_; ++index) {
+    const auto function = function_at(entry_at(index));
+    if (!function || std::find(names.begin(), names.end(), function->name) == names.end()) continue;
+    // The prologue is over by then, in the functions that this is for.
+    constexpr uint64_t kPrologueBytes = 24;
+    const int32_t size =
+        value_at(function->fields.sp_table, function->entry, function->entry + kPrologueBytes).value_or(0);
+    found.push_back({std::string(function->name), function->entry, function->end, static_cast<uint32_t>(size),
+                     function->switches_stack});
+  }
+  return found;
+}
+
+std::vector<GoFunction> find_go_functions(const elf::ElfFile& binary,
+                                          std::span<const std::string_view> names) {
+  const auto table = GoTable::find(binary);
+  return table ? table->functions_named(names) : std::vector<GoFunction>{};
 }
 
 SourceFrame GoTable::frame_at(const Function& function, std::string_view name, uint64_t address) const {

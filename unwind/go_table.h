@@ -1,6 +1,7 @@
 #pragma once
 
 #include "scorch/elf/elf_file.h"
+#include "scorch/unwind/go_functions.h"
 #include "scorch/unwind/module.h"
 
 namespace scorch::unwind {
@@ -23,6 +24,7 @@ class GoTable {
   // All give nothing for code that is not Go's.
   std::optional<Rule> rule_at(uint64_t address) const;
   std::optional<InlineChain> frames_at(uint64_t address) const;
+  std::vector<GoFunction> functions_named(std::span<const std::string_view> names) const;
 
  private:
   struct Function;

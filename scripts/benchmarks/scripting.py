@@ -43,10 +43,12 @@ def python() -> None:
         row(name, judged(f"{slower[name]:+.1%}", slower[name] * times <= slower["py-spy"]), f"{slower['py-spy']:+.1%}", f"1/{times} of py-spy's")
 
 
+NATIVE = "bash -c 'TIMEFORMAT=%R; time sqlite3 :memory: \"with recursive n(i) as (values(1) union all select i + 1 from n limit 5000000) select max(i) || char(120) from n\"' 2>&1"
+
+
 def node() -> None:
-    native = "bash -c 'TIMEFORMAT=%R; time sqlite3 :memory: \"with recursive n(i) as (values(1) union all select i + 1 from n limit 5000000) select max(i) || char(120) from n\"' 2>&1"
     folder = shared_folder()
-    ours, floor = slowdowns(folder, recorders(), "node programs/ledger.js"), slowdowns(folder, recorders(), native)
+    ours, floor = slowdowns(folder, recorders(), "node programs/ledger.js"), slowdowns(folder, recorders(), NATIVE)
     table("Slowdown of Node at 999 Hz", "sampler", "Node (within 2 points)", "sqlite3")
     for name in recorders():
         row(name, judged(f"{ours[name]:+.1%}", ours[name] <= floor[name] + 0.02), f"{floor[name]:+.1%}")

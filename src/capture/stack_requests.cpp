@@ -17,12 +17,29 @@ void StackRequests::has_interpreter(int32_t pid, std::shared_ptr<const Interpret
   });
 }
 
+void StackRequests::has_goroutines(int32_t pid) {
+  if (!of(pid).goroutines) change(pid, [](Request& request) { request.goroutines = true; });
+}
+
+void StackRequests::describe_go_thread(Task task, const GoThread& thread) {
+  const std::lock_guard lock(mutex_);
+  go_threads_[{task.pid, task.tid}] = thread;
+}
+
+std::optional<GoThread> StackRequests::go_thread(Task task) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = go_threads_.find({task.pid, task.tid});
+  return found != go_threads_.end() ? std::optional{found->second} : std::nullopt;
+}
+
 void StackRequests::inherit(int32_t pid, int32_t parent) {
   change(pid, [inherited = of(parent)](Request& request) { request = inherited; });
 }
 
 void StackRequests::forget(int32_t pid) {
   change(pid, [](Request& request) { request = {}; });
+  const std::lock_guard lock(mutex_);
+  go_threads_.erase(go_threads_.lower_bound({pid, 0}), go_threads_.upper_bound({pid, INT32_MAX}));
 }
 
 StackRequests::Request StackRequests::of(int32_t pid) const {

@@ -1,3 +1,4 @@
+#include "go/go.h"
 #include "jvm/jvm.h"
 #include "python/python_runtime.h"
 #include "scorch/base/error.h"
@@ -14,6 +15,7 @@ const std::initializer_list<Recogniser> kRecognisers = {
     python::recognise,
     v8::recognise,
     jvm::recognise,
+    go::recognise,
 };
 
 }  // namespace

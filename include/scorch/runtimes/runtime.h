@@ -46,6 +46,8 @@ class Host {
   virtual void note(std::string_view text) = 0;
   // Asks the sampler for Sample::runtime_state with each sample of this process.
   virtual void request_state(std::shared_ptr<const capture::Interpreter> interpreter) = 0;
+  // For other needs of the sampler. Null if there is none.
+  virtual capture::StackRequests* requests() { return nullptr; }
 };
 
 // A runtime in one process. An Error from step() cuts the stack there; one from finish() must leave it whole.

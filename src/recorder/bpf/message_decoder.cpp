@@ -73,7 +73,7 @@ capture::Sample MessageDecoder::sample_from(Bytes message) {
                          .period = snapshot_.weight};
   if (snapshot_.user_mode != kNoUserMode && user_chain_.empty()) {
     take_registers(snapshot_, registers_);
-    if (snapshot_.user_mode == kUser64) {
+    if (snapshot_.user_mode == kUser64 || kHostArch == Arch::X86_64) {
       sample.registers = &registers_;
       sample.stack = pieces.bytes[kStackPiece];
       sample.outer_stack = pieces.bytes[kOuterStackPiece];

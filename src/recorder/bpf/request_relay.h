@@ -18,12 +18,14 @@ class RequestRelay final : public capture::RecordSink {
 
  private:
   void relay(int32_t pid);
+  void relay_go_thread(capture::Task task);
   void forget(int32_t pid);
 
   const capture::StackRequests* requests_;
   Program& program_;
   capture::RecordSink& next_;
   absl::flat_hash_map<int32_t, uint32_t> longer_copies_;  // as the program has them
+  absl::flat_hash_map<int32_t, GoThread> go_threads_;     // likewise
 };
 
 }  // namespace scorch::recorder::bpf

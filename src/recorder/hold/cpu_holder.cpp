@@ -73,7 +73,7 @@ void CpuHolder::on_sample(const NewestSample::Head& head) {
   lock.unlock();
   reading.tid = head.task.tid;
   reading.time_ns = head.time_ns;
-  reading.stack.inner.size = 0;
+  reading.stack.inner.size = reading.stack.outer.size = 0;
   reading.outcome = is_wanted ? read(head, request, reading) : Outcome::NotWanted;
   ready_bytes_ += reading.stack.inner.size;
   lock.lock();
@@ -89,6 +89,9 @@ CpuHolder::Outcome CpuHolder::read(const NewestSample::Head& head, capture::Stac
   if (request.stack_bytes != 0 &&
       !copier_.copy(head.task, head.stack_pointer, request.stack_bytes, into.stack))
     return errno == EPERM || errno == EACCES ? Outcome::Unreadable : Outcome::Moved;
+  if (const auto thread = request.goroutines ? settings_.requests.go_thread(head.task) : std::nullopt)
+    copy_other_go_stack(head.task.tid, *thread, head.stack_pointer, into.stack.outer);
+  if (into.stack.inner.size + into.stack.outer.size == 0 && !request.runtime_state) return Outcome::NotWanted;
   Bytes state;
   if (request.runtime_state && settings_.requests.make_state_reader) {
     // A state may lean on what earlier ones said, and a new reader says it all again.

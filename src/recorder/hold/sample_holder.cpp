@@ -88,6 +88,8 @@ void SampleHolder::complete(capture::Sample& sample, Cpu& cpu) {
   if (reading_.outcome != CpuHolder::Outcome::Held) return;
   ++held_;
   sample.runtime_state = reading_.runtime_state;
+  sample.outer_stack_address = reading_.stack.outer.address;
+  sample.outer_stack = reading_.stack.outer.bytes();
   // As a last check, the kernel's copy must be the start of ours. A system call may write to it, though.
   const Bytes whole = reading_.stack.inner.bytes();
   if (whole.size() >= sample.stack.size() && !whole.empty() &&

@@ -61,6 +61,20 @@ uint64_t interrupted_stack_pointer(uint64_t address, Bytes stack) {
   return 0;
 }
 
+void copy_other_go_stack(pid_t tid, const GoThread& thread, uint64_t stack_pointer, StackCopy& into) {
+  if (into.size != 0) return;
+  const auto word_at = [](void* reader, __u64 address) {
+    __u64 word = 0;
+    read_thread_memory(*static_cast<pid_t*>(reader), address, std::as_writable_bytes(std::span{&word, 1}));
+    return word;
+  };
+  const GoStack other = other_go_stack(&thread, stack_pointer, word_at, &tid);
+  if (other.size == 0) return;
+  if (into.buffer.size() < other.size) into.buffer.resize(other.size);
+  into.address = other.start;
+  into.size = read_thread_memory(tid, other.start, std::span{into.buffer}.first(other.size)).size();
+}
+
 bool StackCopier::copy(capture::Task task, uint64_t stack_pointer, uint64_t unbounded_bytes,
                        WholeStack& into) {
   const auto copy_from = [&](uint64_t address, StackCopy& copy) {

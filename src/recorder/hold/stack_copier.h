@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "scorch/capture/go_thread.h"
 #include "scorch/capture/records.h"
 
 namespace scorch::recorder {
@@ -29,6 +30,9 @@ struct WholeStack {
 // Where the stack pointer was when a signal moved the thread to the signal stack that `stack` is a copy of.
 // 0 if it is no such thing.
 uint64_t interrupted_stack_pointer(uint64_t address, Bytes stack);
+
+// Of a Go thread that is not running: the stack that it is not on, unless `into` already holds another.
+void copy_other_go_stack(pid_t tid, const GoThread& thread, uint64_t stack_pointer, StackCopy& into);
 
 // Copies the stacks of threads that are not running.
 class StackCopier {

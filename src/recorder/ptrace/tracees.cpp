@@ -119,6 +119,9 @@ std::optional<capture::Sample> Tracees::read_sample(Thread& thread, const user_r
                                       registers_.value[pc_register(kHostArch)], sink_);
   copier_.copy(thread.task, registers_.value[sp_register(kHostArch)],
                std::max<uint64_t>(request.stack_bytes, options_.stack_bytes), stack_);
+  if (const auto go =
+          options_.stack_requests != nullptr ? options_.stack_requests->go_thread(thread.task) : std::nullopt)
+    copy_other_go_stack(thread.task.tid, *go, registers_.value[sp_register(kHostArch)], stack_.outer);
   capture::Sample sample{
       .time_ns = now_ns(), .task = thread.task, .cpu = thread.clock.stat().cpu, .registers = &registers_};
   stack_.give_to(sample);

@@ -40,6 +40,7 @@ class LiveProcess final : public runtimes::Host {
   void request_state(std::shared_ptr<const capture::Interpreter> interpreter) override {
     shared_.requests.has_interpreter(pid_, std::move(interpreter));
   }
+  capture::StackRequests* requests() override { return &shared_.requests; }
 
   MovedCode moved_code;
 

@@ -2,6 +2,7 @@
 
 // A thread's registers and stacks at one instant.
 
+#include "go_stack.h"
 #include "runtime_state.h"
 #include "stack_copy.h"
 
@@ -45,7 +46,9 @@ static __always_inline bool send_user_state(void* context, struct Outbox* out, s
     send_piece(context, out, kUserChainPiece, 0, size);
     return true;
   }
+#ifndef __TARGET_ARCH_x86
   if (out->snapshot.user_mode != kUser64) return true;
+#endif
   const __u64 sp = out->snapshot.registers[kSpWord];
   const struct Range signal_stack = {task->sas_ss_sp, task->sas_ss_sp + task->sas_ss_size};
   const bool is_in_handler = sp > signal_stack.start && sp < signal_stack.end;
@@ -55,6 +58,7 @@ static __always_inline bool send_user_state(void* context, struct Outbox* out, s
   out->snapshot.outer_stack_address = is_in_handler ? own_sp : 0;
   if (is_in_handler) send_stack(context, out, kStackPiece, sp, within_limit(signal_stack.end - sp));
   send_stack(context, out, is_in_handler ? kOuterStackPiece : kStackPiece, own_sp, size);
+  if (!is_in_handler) send_other_go_stack(context, out, sp);
   send_runtime_state(context, out, task);
   return true;
 }
