@@ -34,6 +34,37 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("no-sections", "...;main;outer;no-sections+0x...;leaf;")),
     [](const auto& test) { return identifier(test.param.first); });
 
+class GoSwitches : public StackTest, public testing::WithParamInterface<std::string> {
+ protected:
+  // Of the samples that have `inner`, the complete ones have `outer` before it.
+  void expect_callers(const std::string& work, const std::string& outer, const std::string& inner) {
+    const Stacks stacks = record("--sampler " + GetParam() + " ./go-switches " + work);
+    const double right = stacks.share("...;runtime.goexit;" + outer + inner + "...");
+    EXPECT_GE(right, least_share) << stacks;
+    EXPECT_LE(stacks.share("...;" + inner + "...") - right, 0.01) << stacks;
+  }
+  double least_share = 0.5;
+};
+
+TEST_P(GoSwitches, StacksGoOnIntoTheGoroutine) {
+  USE_FIXTURE("go-switches");
+  if (kHostArch != Arch::X86_64) GTEST_SKIP() << "a thread's second stack is read only on x86-64";
+  if (box.run("scorch record --sampler " + GetParam() + " true").status != 0)
+    GTEST_SKIP() << "that sampler cannot be used here";
+  expect_callers(
+      "callback",
+      "runtime.main;main.main;main.viaCallback;main._Cfunc_relay;runtime.cgocall;runtime.asmcgocall;"
+      "...;crosscall2;runtime.cgocallback;...;",
+      "main.calledBack;");
+  if (GetParam() == "perf") return;
+  least_share = 0.2;
+  expect_callers("growth", "main.viaGrowth.func1;main.descend...;runtime.morestack;",
+                 "runtime.newstack;runtime.copystack;");
+}
+
+INSTANTIATE_TEST_SUITE_P(, GoSwitches, testing::Values("bpf", "perf", "ptrace"),
+                         [](const auto& test) { return test.param; });
+
 // A runtime's start-up and its compiler threads are not the fixture's, so shares are of the time in `leaf`.
 class JitTest : public StackTest {
  protected:

@@ -17,10 +17,11 @@ struct GoThread {
 struct GoStack {
   __u64 start;
   __u64 size;
+  __u64 first_word;  // unless 0, it belongs at the start of the copy
 };
 
 // A goroutine's bounds and saved stack pointer, at the same offsets in every release.
-enum { kGoStackLow = 0, kGoStackHigh = 8, kGoSavedSp = 56, kMostGoStackBytes = 256 << 10 };
+enum { kGoStackLow = 0, kGoStackHigh = 8, kGoSavedSp = 56, kGoSavedPc = 64, kMostGoStackBytes = 256 << 10 };
 
 // Of the thread's two stacks, the live part of the one that `sp` is not on. It starts one word below the
 // saved stack pointer, if there is one. `word_at` gives 0 for what it cannot read.
@@ -29,7 +30,7 @@ static inline __attribute__((always_inline)) struct GoStack other_go_stack(const
                                                                            __u64 (*word_at)(void*, __u64),
                                                                            void* context) {
   enum { kUnsavedBytes = 32 << 10, kOutermostCBytes = 16 << 10 };
-  struct GoStack other = {0, 0};
+  struct GoStack other = {0, 0, 0};
   const __u64 goroutine = word_at(context, thread->goroutine_at);
   if (goroutine == 0 || word_at(context, thread->id_at) != thread->id) return other;
   const __u64 low = word_at(context, goroutine + kGoStackLow),
@@ -47,6 +48,8 @@ static inline __attribute__((always_inline)) struct GoStack other_go_stack(const
                   : high - low > kUnsavedBytes ? high - kUnsavedBytes
                                                : low;
     other.size = high - other.start;
+    // A stack that has just grown lacks the return address there.
+    if (other.start == saved - 8) other.first_word = word_at(context, goroutine + kGoSavedPc);
   }
   if (other.size > kMostGoStackBytes) other.size = kMostGoStackBytes;
   return other;

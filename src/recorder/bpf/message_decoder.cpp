@@ -40,6 +40,8 @@ void MessageDecoder::decode(Bytes record, const Taker& take) {
     const auto piece = body.read<PieceHead>();
     const Bytes added = body.take(piece.size);
     std::vector<std::byte>& bytes = pieces_for(head).bytes[head.kind];
+    if (piece.offset + added.size() <= bytes.size())
+      return static_cast<void>(std::ranges::copy(added, bytes.begin() + piece.offset));
     bytes.resize(piece.offset, kUnread);
     bytes.insert(bytes.end(), added.begin(), added.end());
     return;

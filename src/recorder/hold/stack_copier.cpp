@@ -73,6 +73,8 @@ void copy_other_go_stack(pid_t tid, const GoThread& thread, uint64_t stack_point
   if (into.buffer.size() < other.size) into.buffer.resize(other.size);
   into.address = other.start;
   into.size = read_thread_memory(tid, other.start, std::span{into.buffer}.first(other.size)).size();
+  if (other.first_word != 0 && into.size >= sizeof other.first_word)
+    std::memcpy(into.buffer.data(), &other.first_word, sizeof other.first_word);
 }
 
 bool StackCopier::copy(capture::Task task, uint64_t stack_pointer, uint64_t unbounded_bytes,

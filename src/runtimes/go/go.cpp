@@ -154,7 +154,10 @@ class StackSwitches final : public Runtime {
           return_to(cursor, cursor.stack, cursor.stack.word(at) + size, size != 0))
         return true;
     }
-    // morestack saves its caller's stack pointer, and the others their own.
+    // morestack saves its caller's stack pointer and address, and the others their own stack pointer.
+    if (function.name == kMoreStack &&
+        !(other_.has_word(other_sp_ - 8) && build_.callee_before(other_.word(other_sp_ - 8) - bias_)))
+      return false;
     return switch_to_other(cursor, function.name == kMoreStack ? other_sp_ - 8 : other_sp_ + size, size != 0,
                            sp);
   }

@@ -26,4 +26,7 @@ static __always_inline void send_other_go_stack(void* context, struct Outbox* ou
   const struct GoStack other = other_go_stack(thread, sp, go_word_at, NULL);
   out->snapshot.outer_stack_address = other.start;
   send_stack(context, out, kOuterStackPiece, other.start, other.size);
+  if (other.first_word == 0) return;
+  __builtin_memcpy(out->bytes, &other.first_word, sizeof other.first_word);
+  send_piece(context, out, kOuterStackPiece, 0, sizeof other.first_word);
 }
