@@ -51,7 +51,8 @@ void GeneratedCode::follow(const std::function<void(const MoveAt&)>& explore) {
     const auto flow = instruction.flow;
     return Move{.next = flow == Next || flow == Call || flow == Branch ? address + instruction.size : 0,
                 .target = flow == Jump || flow == Branch ? instruction.destination : 0,
-                .is_call = flow == Call};
+                .is_call = flow == Call,
+                .is_return = flow == Return};
   });
 }
 

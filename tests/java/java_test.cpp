@@ -43,7 +43,7 @@ class WorkStacks {
 
   friend std::ostream& operator<<(std::ostream& out, const WorkStacks& stacks) {
     for (const auto& [stack, weight] : stacks.weights_)
-      out << weight / stacks.total_ << ' ' << stack.substr(0, 300) << '\n';
+      out << weight / stacks.total_ << ' ' << stack.substr(0, 200) << '\n';
     return out;
   }
 

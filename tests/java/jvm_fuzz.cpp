@@ -22,7 +22,8 @@ jvm::Layout small_layout(bool is_recent) {
           .method = {0, 8},
           .const_method = {24, 0, 8, 12, 14, 16, 18},
           .pool = {16, 0, 8},
-          .klass = {0, 8, 8, 12, is_recent},
+          .klass = {0, 8, 8, 12, is_recent, 40},
+          .loader = {0, 8},
           .symbol = {0, 2}};
 }
 

@@ -1,4 +1,5 @@
 #include "recording.h"
+#include "scorch/base/format.h"
 
 namespace scorch::test {
 namespace {

@@ -23,6 +23,7 @@ class GeneratedCode {
     uint64_t next = 0;    // 0 if it never goes on to the following one
     uint64_t target = 0;  // of a direct jump or branch
     bool is_call = false;
+    bool is_return = false;
   };
   using MoveAt = std::function<Move(uint64_t address)>;
   // Lends `explore` a decoder.

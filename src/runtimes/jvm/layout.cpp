@@ -122,9 +122,14 @@ void read_method_layout(const ExportedTables& at, Layout& layout) {
                          at("ConstMethod::_name_index"),
                          at("ConstMethod::_signature_index")};
   layout.pool = {at("ConstantPool"), at("ConstantPool::_pool_holder"), at("ConstantPool::_length")};
-  layout.klass = {at("Klass::_name"), at("InstanceKlass::_methods"), at("Array<Method*>::_data"),
+  layout.klass = {at("Klass::_name"),
+                  at("InstanceKlass::_methods"),
+                  at("Array<Method*>::_data"),
                   at("ConstantPool::_source_file_name_index", "InstanceKlass::_source_file_name_index"),
-                  at.has("ConstantPool::_source_file_name_index")};
+                  at.has("ConstantPool::_source_file_name_index"),
+                  at("Klass::_class_loader_data")};
+  layout.loader = {at("ClassLoaderData::_next"),
+                   at("ClassLoaderData::_has_class_mirror_holder", "ClassLoaderData::_is_anonymous")};
   layout.symbol = {at("Symbol::_length"), at("Symbol::_body")};
 }
 

@@ -51,7 +51,11 @@ struct Layout {
     uint64_t name, methods, methods_data;
     uint64_t source_file;
     bool source_file_is_in_pool;
+    uint64_t loader;
   } klass{};
+  struct {
+    uint64_t older, is_for_one_class;
+  } loader{};
   struct {
     uint64_t length, text;
   } symbol{};

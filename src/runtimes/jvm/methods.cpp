@@ -58,7 +58,25 @@ bool Methods::is_overloaded(uint64_t address, uint64_t klass, uint64_t name) con
   return false;
 }
 
-Method Methods::read(uint64_t address) const {
+// Loaders are listed newest first, and the three oldest are the boot, platform and application loaders.
+bool Methods::is_built_in(uint64_t loader) {
+  constexpr int kBuiltIn = 3, kMostHops = 64;
+  if (const auto found = built_in_loaders_.find(loader); found != built_in_loaders_.end())
+    return found->second;
+  const auto is_ordinary = [&](uint64_t data) {
+    return memory_.get<uint8_t>(data + layout_.loader.is_for_one_class) == 0;
+  };
+  int count = 0;
+  uint64_t older = loader;
+  for (int hops = 0; older != 0 && hops < kMostHops && count <= kBuiltIn; ++hops) {
+    count += is_ordinary(older) ? 1 : 0;
+    older = memory_.get(older + layout_.loader.older);
+  }
+  const bool answer = loader != 0 && older == 0 && count <= kBuiltIn && is_ordinary(loader);
+  return built_in_loaders_[loader] = answer;
+}
+
+Method Methods::read(uint64_t address) {
   const auto& offsets = layout_.const_method;
   const uint64_t constant_at = memory_.get(address + layout_.method.constant_part);
   const std::string constant = memory_.bytes(constant_at, offsets.bytes);
@@ -69,6 +87,7 @@ Method Methods::read(uint64_t address) const {
 
   Method method{.name = class_name(holder) + "." + symbol_text(name),
                 .is_call_adapter = is_call_adapter(holder),
+                .is_permanent = is_built_in(memory_.get(klass + layout_.klass.loader)),
                 .code_begin = constant_at + offsets.bytes,
                 .code_size = field_of<uint16_t>(constant, offsets.code_size)};
   if (is_overloaded(address, klass, name))
@@ -89,25 +108,22 @@ Method Methods::read(uint64_t address) const {
 }
 
 const Methods::Known& Methods::check(uint64_t address, uint64_t time_ns) {
+  if (const auto found = known_.find(address); found != known_.end()) {
+    Known& known = found->second;
+    const uint64_t unloaded_ns = unloading_.quiet_since(time_ns);
+    // Short of unloading, only an agent that redefines a class frees a method, and its bytecodes then move.
+    if ((known.method->is_permanent || unloaded_ns <= known.alive_ns) &&
+        memory_.get(address + layout_.method.constant_part) + layout_.const_method.bytes ==
+            known.method->code_begin) {
+      known.tenure.checked_ns = std::max(known.tenure.checked_ns, unloading_.read_ns());
+      return known;
+    }
+  }
   const uint64_t before_ns = now_ns();
-  const auto found = known_.find(address);
-  const bool is_known = found != known_.end();
-  // Short of unloading, only an agent that redefines a class frees a method, and its bytecodes then move.
-  if (is_known && unloading_.quiet_since(time_ns) <= found->second.tenure.checked_ns &&
-      memory_.get(address + layout_.method.constant_part) + layout_.const_method.bytes ==
-          found->second.method->code_begin) {
-    found->second.tenure.checked_ns = std::max(found->second.tenure.checked_ns, unloading_.read_ns());
-    return found->second;
-  }
-  Method method = read(address);
-  if (is_known) method.id = found->second.method->id;
-  if (is_known && method == *found->second.method) {
-    found->second.tenure.checked_ns = before_ns;
-    return found->second;
-  }
-  method.id.reset();
+  auto method = std::make_shared<const Method>(read(address));
+  // Even the same method may have been unloaded, and loaded again after another had its place.
   const Tenure tenure{unloading_.quiet_since(now_ns()), before_ns};
-  return known_[address] = {std::make_shared<const Method>(std::move(method)), tenure};
+  return known_[address] = {std::move(method), tenure, time_ns};
 }
 
 std::shared_ptr<const Method> Methods::at(uint64_t address, uint64_t time_ns) {
@@ -119,10 +135,6 @@ std::shared_ptr<const Method> Methods::at(uint64_t address, uint64_t time_ns) {
     if (known == nullptr || !known->tenure.is_recent(time_ns)) return nullptr;
   }
   return time_ns >= known->tenure.since_ns ? known->method : nullptr;
-}
-
-std::shared_ptr<const Method> Methods::current(uint64_t address, uint64_t time_ns) {
-  return check(address, time_ns).method;
 }
 
 }  // namespace scorch::runtimes::jvm

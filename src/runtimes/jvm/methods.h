@@ -12,13 +12,13 @@ struct Method {
   std::string name;
   std::string file;
   bool is_call_adapter = false;
-  uint64_t code_begin = 0;  // the address of its bytecodes
+  bool is_permanent = false;  // its class is never unloaded
+  uint64_t code_begin = 0;    // the address of its bytecodes
   uint32_t code_size = 0;
   std::vector<std::pair<uint32_t, uint32_t>> lines;  // first bytecode index and line, sorted
 
   // 0 if not known.
   uint32_t line_at(uint32_t bytecode_index) const;
-  bool operator==(const Method&) const = default;
 
   mutable std::optional<uint32_t> id;  // free for whoever records the stacks
 };
@@ -31,19 +31,22 @@ class Methods {
 
   // The method that was at the address at that time. Null unless that is certain.
   std::shared_ptr<const Method> at(uint64_t address, uint64_t time_ns);
-  // The one that has been there at some moment since. Throws if there is none.
-  std::shared_ptr<const Method> current(uint64_t address, uint64_t time_ns);
 
   size_t size() const { return known_.size(); }
-  void clear() { known_.clear(); }
+  void clear() {
+    known_.clear();
+    built_in_loaders_.clear();
+  }
 
  private:
   struct Known {
     std::shared_ptr<const Method> method;
     Tenure tenure;
+    uint64_t alive_ns = 0;  // it was on a stack then; to be readable later proves nothing, as freed memory is
   };
   const Known& check(uint64_t address, uint64_t time_ns);
-  Method read(uint64_t address) const;
+  Method read(uint64_t address);
+  bool is_built_in(uint64_t loader);
   uint64_t pool_entry(uint64_t pool, uint16_t index) const;
   std::string symbol_text(uint64_t symbol) const;
   bool is_overloaded(uint64_t address, uint64_t klass, uint64_t name) const;
@@ -52,6 +55,7 @@ class Methods {
   const Layout& layout_;
   UnloadingWatch& unloading_;
   std::unordered_map<uint64_t, Known> known_;
+  std::unordered_map<uint64_t, bool> built_in_loaders_;
 };
 
 }  // namespace scorch::runtimes::jvm

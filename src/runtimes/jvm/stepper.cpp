@@ -131,6 +131,7 @@ void Stepper::name_compiled(Blob& blob, const Frame& frame, Running& running) {
     if (scope == 0 && (state == FrameState::Whole || state == FrameState::Unclear))
       scope = scope_near(blob, original.pc(), code_);
     auto positions = read_scope(blob, scope, memory_, layout_, methods_, frame.time_ns);
+    if (scope == 0 && state == FrameState::Whole) positions.front().line = 0;
     if (code_cache_.find(frame.pc(), now_ns()).get() != &blob) return;
     site.positions = std::move(positions);
     ++site_count_;

@@ -43,7 +43,9 @@ bool shrinks_stack(std::string_view code) {
 
 bool follows_call_instruction(const TargetReader& memory, uint64_t pc) {
   const std::string code = memory.bytes(pc - 5, 5);
-  return code[0] == '\xe8' || (code[3] == '\xff' && (code[4] & 0xf8) == 0xd0);
+  // Direct, through a register, or through a word near a register's address.
+  return code[0] == '\xe8' || (code[3] == '\xff' && (code[4] & 0xf8) == 0xd0) ||
+         (code[2] == '\xff' && (code[3] & 0xf8) == 0x50);
 }
 
 FrameState frame_state_at(const TargetReader& memory, const Blob& blob, uint64_t pc) {
