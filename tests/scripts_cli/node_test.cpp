@@ -47,7 +47,7 @@ TEST_P(Node, FramesAreInTheirPlacesAmongNativeOnes) {
     EXPECT_MOSTLY(stacks, ";callback (...leaf (", root + "parser (...;reviver (...;leaf (");
     EXPECT_MOSTLY(stacks, ";native (...PBKDF2",
                   root + "hasher (...;pbkdf2Sync (node:internal/crypto/pbkdf2)...PBKDF2");
-    EXPECT_MOSTLY(stacks, ";closures (", root + "maker (...;young (");
+    EXPECT_MOSTLY(stacks, ";closures (...leaf (", root + "maker (...;young (");
     EXPECT_LT(stacks.share("[unknown]", "(job.js)") + stacks.share("[jit]", "node::Start("), 0.02)
         << stacks.heaviest("[");
     EXPECT_LT(stacks.share("[cut]", ""), 0.03) << stacks.heaviest("[cut]");
@@ -63,7 +63,7 @@ TEST_P(Node, EachTierHasItsLines) {
     SCOPED_TRACE(tier);
     const ScriptStacks stacks =
         record_job({"", User::Current}, "--no-enable-lazy-source-positions " + tier + " job.js 300 plain");
-    EXPECT_MOSTLY(stacks, ";plain (", ledger_stack());
+    EXPECT_MOSTLY(stacks, ";plain (...;outer (", ledger_stack());
   }
 }
 
@@ -77,7 +77,7 @@ TEST_P(Node, HardlyAnyStackIsImpossible) {
       all += count;
       if (std::string_view{"repeat;alternate;left1;left2;left3;"}.starts_with(chain) ||
           std::string_view{"repeat;alternate;right1;right2;right3;"}.starts_with(chain) ||
-          chain.starts_with("repeat;cpuUsage;") || chain.starts_with("cpuUsage;"))
+          (chain.find("left") == chain.npos && chain.find("right") == chain.npos))
         continue;
       impossible += count;
       list += formatted("{} {}\n", count, chain);

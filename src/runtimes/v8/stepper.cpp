@@ -61,9 +61,11 @@ std::optional<StackEnd> Stepper::step(Registers& registers, unwind::StackView st
   if (kind == Code::Kind::Baseline) name_baseline(*code, frame, !may_lack_frame, running);
   if (kind == Code::Kind::RegExp) running.what = Running::What::RegExp;
   if (may_lack_frame && step_frameless(frame, place_of)) return std::nullopt;
-  // Optimised code that has neither a frame nor its return address in place cannot show who called it.
-  if (kind == Code::Kind::Other || (may_lack_frame && kind == Code::Kind::Optimised))
-    name_by_slots(frame, place, running);
+  // Code that has neither a frame nor its return address in place cannot show who called it.
+  const bool is_callers_frame =
+      may_lack_frame && (kind == Code::Kind::Optimised ||
+                         (kind == Code::Kind::Baseline && frame.slot(kBytecodeSlot) != code->bytecode));
+  if (kind == Code::Kind::Other || is_callers_frame) name_by_slots(frame, place_of, running);
 
   if (frame.fp < frame.sp || frame.fp % 8 != 0) return StackEnd::BadRule;
   if (!stack.has_word(frame.fp + 8)) return StackEnd::SnapshotExhausted;
@@ -109,7 +111,7 @@ void Stepper::name_baseline(const Code& code, const Frame& frame, bool has_frame
 }
 
 // The code does not say whose frame this is, but a function that is not optimised keeps its bytecode there.
-void Stepper::name_by_slots(const Frame& frame, Place place, Running& running) {
+void Stepper::name_by_slots(const Frame& frame, const PlaceOf& place_of, Running& running) {
   running = {};
   const Tagged context = frame.slot(kContextSlot);
   if (!is_object(context)) {
@@ -123,7 +125,7 @@ void Stepper::name_by_slots(const Frame& frame, Place place, Running& running) {
   const auto bytecode = is_own ? functions_.of_bytecode(array, shared, is_interpreter) : nullptr;
   if (!bytecode) {
     // Code that has since been freed.
-    if (is_interpreter || (place == Place::Generated && !is_builtins_frame(frame)))
+    if (is_interpreter || (place_of(frame.pc) == Place::Generated && !is_builtins_frame(frame)))
       running.what = Running::What::Unknown;
     return;
   }
@@ -142,6 +144,24 @@ void Stepper::name_by_slots(const Frame& frame, Place place, Running& running) {
   running.what = Running::What::Functions;
   running.positions.push_back(has_offset ? bytecode->at(static_cast<int32_t>(offset))
                                          : Position{bytecode->function});
+  if (!has_offset && frame.is_interrupted)
+    find_baseline_line(frame, *bytecode, place_of, running.positions.back());
+}
+
+// A routine that rearranges the arguments of a call holds the return address in a register, or under them.
+void Stepper::find_baseline_line(const Frame& frame, const Bytecode& bytecode, const PlaceOf& place_of,
+                                 Position& position) {
+  constexpr unsigned kWordsTried = 8;
+  for (unsigned i = 0; i < kWordsTried + kRip; ++i) {
+    const uint64_t pc =
+        i < kWordsTried ? frame.word(frame.sp + 8 * i) : frame.registers.value[i - kWordsTried];
+    const Code* code =
+        place_of(pc) == Place::Generated && follows_call(heap_, pc) ? code_space_.find(pc - 1) : nullptr;
+    if (code == nullptr || code->bytecode != frame.slot(kBytecodeSlot) || pc < code->framed_from) continue;
+    if (const int32_t offset = code->bytecode_offsets.bytecode_at(pc - 1 - code->start); offset >= 0)
+      position = bytecode.at(offset);
+    return;
+  }
 }
 
 }  // namespace scorch::runtimes::v8

@@ -41,7 +41,9 @@ class Stepper {
   bool is_builtins_frame(const Frame& frame);
 
   void name_baseline(const Code& code, const Frame& frame, bool has_frame, Running& running);
-  void name_by_slots(const Frame& frame, Place place, Running& running);
+  void name_by_slots(const Frame& frame, const PlaceOf& place_of, Running& running);
+  void find_baseline_line(const Frame& frame, const Bytecode& bytecode, const PlaceOf& place_of,
+                          Position& position);
 
   Heap heap_;
   Functions functions_{heap_};
