@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "code_layers.h"
 #include "remedies.h"
 
 namespace scorch {

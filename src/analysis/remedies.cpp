@@ -1,18 +1,6 @@
 #include "remedies.h"
 
-#include <algorithm>
-
-#include "scorch/base/text.h"
-
 namespace scorch {
-
-bool is_runtime_binary(std::string_view path) {
-  constexpr std::string_view kNames[] = {"python",  "libpython", "java", "libjvm", "node",
-                                         "libnode", "beam",      "ruby", "libruby"};
-  const std::string_view file = base_name(path);
-  return std::count(std::begin(kNames), std::end(kNames),
-                    file.substr(0, file.find_first_of(".-0123456789"))) > 0;
-}
 
 std::string_view remedy_for_cut(StackEnd reason, bool in_runtime) {
   switch (reason) {

@@ -6,9 +6,6 @@
 
 namespace scorch {
 
-// An interpreter or a virtual machine, which its users do not build.
-bool is_runtime_binary(std::string_view path);
-
 std::string_view remedy_for_cut(StackEnd reason, bool in_runtime);
 // `input_has_modules` is false for folded text and the like.
 std::string_view remedy_for_names(FrameKind kind, std::string_view module_path, bool input_has_modules);

@@ -3,6 +3,7 @@
 #include "hot_rows_table.h"
 #include "problem_list.h"
 #include "report_content.h"
+#include "scorch/analysis/presentation.h"
 #include "scorch/base/text.h"
 #include "scorch/profile/weight_text.h"
 #include "wait_tables.h"
@@ -31,9 +32,10 @@ void write_first_event(const Profile& profile, EventId id, uint64_t weight, cons
   hottest_table(profile, id, weight, Grouping::Function, kSummaryRows).write(screen, out);
 }
 
-void write_heap_event(const Profile& profile, EventId id, uint64_t weight, const Screen& screen,
-                      Output& out) {
+// The function that calls malloc is nearly always a container's or an allocator's, which tells little.
+void write_heap_event(Profile profile, EventId id, uint64_t weight, const Screen& screen, Output& out) {
   const Event& event = profile.events[id];
+  end_stacks_in_the_program(profile);
   const char* what = event.kind == EventKind::AllocatedBytes ? "allocated"
                      : event.kind == EventKind::PeakBytes    ? "live at the peak"
                                                              : "never freed";

@@ -116,6 +116,14 @@ TEST(Presentation, ARuntimesMachineryIsItsCallersOwnTime) {
   EXPECT_THAT(shown(stacks, {.as_stored = true}), all);
 }
 
+TEST(Presentation, AnAllocationCanBeChargedToTheProgram) {
+  Profile profile = profile_of({{"main|/app", "load|/app", "std::vector<int>::reserve(unsigned long)|/app"},
+                                {"main|/app", "strdup|/lib/libc.so.6"},
+                                {"_dl_init|/lib/ld-linux.so.2"}});
+  end_stacks_in_the_program(profile);
+  EXPECT_THAT(paths_of(profile), ElementsAre("_dl_init", "main", "main;load"));
+}
+
 TEST(Presentation, AFunctionIsFoundWithoutItsFileOrClass) {
   const Profile profile =
       as_shown(profile_of({{"p:Ledger.total (shop.py)", "j:com.shop.Bank$Vault.open", "j:sum (shop.js)"},

@@ -16,7 +16,11 @@ void settle_names(Profile& before, Profile& after);
 // Under a frame of a runtime's language, its machinery becomes that frame's own time.
 void hide_runtime_frames(Profile& profile);
 
-// Both, for a view that has no filters.
+// Time or memory spent in the kernel, the C and C++ libraries or a language's own becomes that of the
+// program's function that asked for it.
+void end_stacks_in_the_program(Profile& profile);
+
+// Settles names and hides runtime frames, for a view that has no filters.
 Profile as_shown(Profile profile, bool runtime_frames = false);
 
 }  // namespace scorch
