@@ -3,17 +3,11 @@
 #include <libdeflate.h>
 
 #include <memory>
-#include <vector>
+#include <utility>
 
 #include "scorch/base/parallel.h"
 
 namespace scorch::exporters {
-namespace {
-
-// Deflate looks back only 32 KB, so members of this size pack about as well as one.
-constexpr size_t kMemberBytes = size_t{512} << 10;
-
-}  // namespace
 
 std::string gzip(std::string_view data) {
   constexpr int kFastestLevel = 1;
@@ -26,15 +20,21 @@ std::string gzip(std::string_view data) {
           libdeflate_gzip_compress(compressor.get(), data.data(), data.size(), packed.get(), bound)};
 }
 
-size_t GzipWriter::batch_bytes() { return 2 * worker_count() * kMemberBytes; }
+void GzipWriter::start_member() {
+  write_until(worker_count());
+  members_.push_back(std::async(std::launch::async | std::launch::deferred,
+                                [data = std::exchange(pending, {})] { return gzip(data); }));
+  pending.reserve(kMemberBytes + kMemberBytes / 8);
+}
 
-void GzipWriter::write() {
-  std::vector<std::string> members((pending.size() + kMemberBytes - 1) / kMemberBytes);
-  parallel_for(members.size(), [&](size_t index) {
-    members[index] = gzip(std::string_view(pending).substr(index * kMemberBytes, kMemberBytes));
-  });
-  for (const std::string& member : members) out_.write(member);
-  pending.clear();
+void GzipWriter::write_until(size_t members_left) {
+  for (; members_.size() > members_left; members_.pop_front()) out_.write(members_.front().get());
+}
+
+void GzipWriter::finish() {
+  const std::string last = gzip(pending);
+  write_until(0);
+  out_.write(last);
 }
 
 }  // namespace scorch::exporters

@@ -38,15 +38,18 @@ class PprofWriter {
       write_sample(sums.rows[row].first, sums.rows[row].second, &sums.values[row * types_.size()]);
       gzip_.write_if_full();
     }
-    for (size_t index = 0; index < locations_.used().size(); ++index)
+    for (size_t index = 0; index < locations_.used().size(); ++index) {
       write_location(index + 1, locations_.used()[index]);
+      gzip_.write_if_full();
+    }
     write_mappings();
     write_run();
     const StringTable& strings = strings_.profile().strings;
     for (size_t id = 0; id < strings.size(); ++id) {
       message_.add_string(ProfileField::StringTable, printable(strings[static_cast<StringId>(id)]));
+      gzip_.write_if_full();
     }
-    gzip_.write();
+    gzip_.finish();
   }
 
  private:

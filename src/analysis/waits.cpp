@@ -81,10 +81,12 @@ class WaitFinder {
     return std::string(place == StackId::Empty ? kNoStackName : profile_.strings[frame_at(place).function]);
   }
 
+  // Of a thread that was not recorded only the kernel's frames are known, and they are the same for all.
   std::string name_of(const Wakeup& wakeup) const {
     const std::string_view thread = profile_.strings[profile_.threads[wakeup.waker].name];
-    return places_[wakeup.stack].place != StackId::Empty || thread.empty() ? name_at(wakeup.stack)
-                                                                           : bracketed(thread);
+    const StackId place = places_[wakeup.stack].place;
+    const bool has_user_frames = place != StackId::Empty && frame_at(place).kind != FrameKind::Kernel;
+    return has_user_frames || thread.empty() ? name_at(wakeup.stack) : bracketed(thread);
   }
 
   const Wakeup* wakeup_of(const Sample& sample) const {

@@ -90,6 +90,12 @@ TEST(Waits, ARowIsAPlaceInTheUsersCodeWithItsWakers) {
       "0 300 hold");
 }
 
+TEST(Waits, AWakerWithOnlyKernelFramesGoesByItsThread) {
+  const Profile profile =
+      WallProfile().waits(1, kMutex, WaitKind::Lock, 0, 9).woken_from("try_to_wake_up|k").profile();
+  EXPECT_EQ(find_waits(profile, {}).of_all.at(0).wakers.at(0).function, "[app]");
+}
+
 TEST(Waits, StandardLibrariesAreNotThePlace) {
   for (const char* library :
        {"runtime.notesleep;runtime.futex", "java.lang.Thread.sleep;JVM_Sleep|/jdk/libjvm.so",

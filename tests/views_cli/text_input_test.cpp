@@ -243,5 +243,11 @@ TEST_F(ViewsOfText, AHeapIsReadInBytesAndExportedWhole) {
             "alloc_space alloc_objects inuse_space\n");
 }
 
+TEST_F(ViewsOfText, ALargePprofExportIsWhole) {
+  output("seq -f 'main;a_function_with_a_long_name_%g 3' 30000 > wide.folded");
+  EXPECT_EQ(output("scorch export -i wide.folded -f pprof | zcat | scorch export -i - -f folded | cksum"),
+            output("scorch export -i wide.folded -f folded | cksum"));
+}
+
 }  // namespace
 }  // namespace scorch::test
