@@ -140,15 +140,14 @@ std::vector<HotRow> thread_rows(const Profile& profile, EventId event, Grouping 
     if (sample.event == event) weights[sample.thread] += sample.weight;
   }
   const bool by_thread = grouping == Grouping::Thread;
-  // Ids are used again, so a start tells two processes apart.
-  std::map<std::tuple<int32_t, int32_t, uint64_t, StringId>, HotRow> groups;
+  std::map<std::tuple<int32_t, int32_t, StringId>, HotRow> groups;
   for (size_t index = 0; index < weights.size(); ++index) {
     if (weights.at(index) == 0) continue;
     const Thread& thread = profile.threads.at(index);
     StringId name = thread.name;
     for (const StringId better : {thread.process_name, thread.command})
       if (!by_thread && better != StringId::Empty) name = better;
-    HotRow& row = groups[{thread.pid, by_thread ? thread.tid : -1, thread.started_ns, name}];
+    HotRow& row = groups[{thread.pid, by_thread ? thread.tid : -1, name}];
     row.name = name == StringId::Empty ? kUnknownName : profile.strings[name];
     row.total = row.self += weights.at(index);
     row.pid = thread.pid;

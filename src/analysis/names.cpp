@@ -56,6 +56,14 @@ std::vector<StringId> sampled_functions(const Profile& profile) {
   return functions;
 }
 
+// Whether any stack has a runtime's own frame directly under one of its language.
+bool has_runtime_frames_in_view(const Profile& profile) {
+  return std::any_of(profile.stacks.begin() + 1, profile.stacks.end(), [&](const StackNode& node) {
+    return profile.frames[node.frame].runtime && node.caller != StackId::Empty &&
+           is_script(profile.frames[profile.stacks[node.caller].frame].kind);
+  });
+}
+
 // Also without a tag such as [abi:cxx11], or the colons of Rust's f::<T>, which nobody types.
 std::string plain_name(std::string_view name) {
   std::string plain =
@@ -203,6 +211,12 @@ StringId find_function(const Profile& profile, std::string_view name) {
   }
   if (found.size() == 1) return found[0];
   if (found.empty()) {
+    const bool is_hidden = std::any_of(profile.frames.begin(), profile.frames.end(), [&](const Frame& frame) {
+      return frame.runtime && likeness(profile.strings[frame.function], name) != Likeness::None;
+    });
+    if (is_hidden && !has_runtime_frames_in_view(profile))
+      fail("'{}' is a runtime's own function, which counts as its caller\nto see it, add: --runtime-frames",
+           printable(name));
     const auto similar = similar_functions(profile, name);
     if (similar.empty())
       fail("no sampled function is named '{}'\n`scorch report` lists them", printable(name));

@@ -39,7 +39,7 @@ std::string_view remedy_for_names(FrameKind kind, std::string_view module_path, 
            "symbols";
   if (module_path.empty())
     return "these addresses are in no mapped file: JIT code without a perf map, or a wrong stack";
-  if (module_path.starts_with('['))
+  if (module_path == "[vdso]" || module_path == "[vsyscall]")
     return "the kernel provides this code, with few symbols; its callers are named";
   return "install its debug symbols, or keep its symbol table, and record again";
 }

@@ -114,6 +114,8 @@ TEST(Presentation, ARuntimesMachineryIsItsCallersOwnTime) {
   const auto all = ElementsAre("Py_Main;run;call;zlib", "Py_Main;run;eval;f;add");
   EXPECT_THAT(shown(stacks, {.runtime_frames = true}), all);
   EXPECT_THAT(shown(stacks, {.as_stored = true}), all);
+  EXPECT_THAT(error_of([&] { find_function(as_shown(profile_of(stacks)), "add"); }),
+              HasSubstr("--runtime-frames"));
 }
 
 TEST(Presentation, AnAllocationCanBeChargedToTheProgram) {
