@@ -1,7 +1,7 @@
 // The top of the page: what was recorded, which event and side to show, and the details and keys.
 
 import {button, html} from '../web/dom.js';
-import {countText} from '../web/words.js';
+import {shareText} from '../web/words.js';
 
 /** @typedef {import('./model.js').Model} Model */
 
@@ -52,7 +52,7 @@ function definitions(entries) {
 /** @param {import('./data.js').Run} run */
 function thinningText({keptRows, recordedRows}) {
   if (keptRows === recordedRows) return '';
-  return `To fit the page, ${countText(recordedRows, 'sample')} were thinned to ${keptRows.toLocaleString('en-US')}. Each thread's total is exact; the figures for functions and ranges are estimates.`;
+  return `To fit the page, the samples were thinned to ${shareText(keptRows, recordedRows)} of their number. Each thread's total is exact; the figures for functions and ranges are estimates.`;
 }
 
 /** @param {import('./data.js').Run} run */
