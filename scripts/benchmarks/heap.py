@@ -2,24 +2,29 @@
 
 import collections
 import glob
-import math
 import os
 import re
+import statistics
 from pathlib import Path
 
 import workloads as w
 from measure import duration, judged, output, own_memory, ratio, row, run, table
-from recording import ROUNDS
 
 PLAIN, HEAP = "scorch record -q --raw -o heap.capture --", "scorch record -q --raw --heap -o heap.capture --"
 HEAPTRACK = "heaptrack -o heap.tracked"
+ROUNDS = 3
+ESTIMATES = 6
+COMPARED = {
+    "clang++": f"clang++ -fsyntax-only {w.HERE}/programs/templates.cpp",
+    "perl": "perl -e 'my %h; push @{$h{$_ % 50021}}, q(x) x ($_ % 300) for 1..400000; print scalar split /x/, join q(,), sort keys %h'",
+}
 
 
 def wall_under(recorder: str, command: str) -> float:
     """Without the recorder's own start and end. heaptrack follows no child, so it is timed from outside."""
     Path("outer.sh").write_text(f"TIMEFORMAT=%R; {{ time {command} >/dev/null 2>&1; }} 2> times\n")
     if recorder == HEAPTRACK:
-        return run(f"{recorder} {command}").wall - run(f"{recorder} true").wall
+        return run(f"{recorder} {command}").wall - run(f"{recorder} ./allocations 0").wall
     run(f"{recorder} bash outer.sh")
     return float(Path("times").read_text())
 
@@ -46,31 +51,36 @@ def by_leaf(folded: str) -> collections.Counter[str]:
     weights: collections.Counter[str] = collections.Counter()
     for line in folded.splitlines():
         stack, weight = line.rsplit(" ", 1)
-        leaf = stack.rstrip(";").rsplit(";", 1)[-1].replace("(anonymous namespace)", "anonymous")
-        weights[re.split(r"[(<]| \(|_\[", leaf)[0].split()[-1]] += round(float(weight))
+        leaf, removed = stack.rstrip(";").rsplit(";", 1)[-1].replace("(anonymous namespace)", "anonymous").removesuffix("_[i]"), 1
+        while removed:
+            leaf, removed = re.subn(r"<[^<>]*>", "", leaf)
+        weights[leaf.split("(")[0].replace("operator ", "operator_").strip().rsplit(" ", 1)[-1]] += round(float(weight))
     return weights
 
 
+def tracked(kind: str) -> collections.Counter[str]:
+    run(f"heaptrack_print -f {glob.glob('heap.tracked*')[0]} -p 0 -a 0 -T 0 -t 0 --flamegraph-cost-type {kind} -F heap.folded")
+    return by_leaf(Path("heap.folded").read_text(errors="replace"))
+
+
+def sampled(command: str) -> tuple[collections.Counter[str], int]:
+    """The allocations by function, and the bytes at the peak."""
+    run(f"scorch record -q --heap -o heap.profile -- {command}")
+    counts, peak = (by_leaf(output(f"scorch export --format folded --event {event} -i heap.profile")) for event in ("alloc-count", "peak-bytes"))
+    return counts, peak.total()
+
+
 def agreement() -> None:
-    table("Allocations by function, and the peak, beside heaptrack's", "program", "figure", "heaptrack", "scorch", "difference", "three standard errors")
-    for program in ("clang++", "sqlite3"):
+    table(f"Allocations by function, and the peak: heaptrack's counts, and the mean of {ESTIMATES} estimates", "program", "figure", "heaptrack",
+          "scorch", "difference", "spread of one estimate")
+    for program, command in COMPARED.items():
         for old in glob.glob("heap.tracked*"):
             os.remove(old)
-        run(f"{HEAPTRACK} {w.PROGRAMS[program]}")
-        run(f"scorch record -q --heap -o heap.profile -- {w.PROGRAMS[program]}")
-
-        def theirs(kind: str) -> collections.Counter[str]:
-            run(f"heaptrack_print -f {glob.glob('heap.tracked*')[0]} -p 0 -a 0 -T 0 -t 0 --flamegraph-cost-type {kind} -F heap.folded")
-            return by_leaf(Path("heap.folded").read_text(errors="replace"))
-
-        def ours(event: str, weight: str = "period") -> collections.Counter[str]:
-            return by_leaf(output(f"scorch export --format folded --event {event} --weight {weight} -i heap.profile"))
-
-        def compare(figure: str, exact: int, estimate: int, samples: float) -> None:
-            error = 3 / math.sqrt(max(samples, 1))
-            row(program, figure, f"{exact:,}", f"{estimate:,}", judged(f"{estimate / exact - 1:+.1%}", abs(estimate / exact - 1) <= error), f"{error:.0%}")
-
-        counts, samples = ours("alloc-count"), ours("alloc-count", "samples")
-        for name, exact in [item for item in theirs("allocations").most_common() if not item[0].startswith("0x")][:5]:
-            compare(f"`{name}`", exact, counts[name], samples[name])
-        compare("peak bytes", theirs("peak").total(), ours("peak-bytes").total(), ours("peak-bytes", "samples").total())
+        run(f"{HEAPTRACK} {command}")
+        exact = tracked("allocations")
+        runs = [sampled(command) for _ in range(ESTIMATES)]
+        names = [name for name, count in exact.most_common() if not name.startswith("0x") and count > exact.total() / 1000][:5]
+        figures = [(f"`{name}`", exact[name], [counts[name] for counts, _ in runs]) for name in names]
+        for figure, truth, estimates in [*figures, ("peak bytes", tracked("peak").total(), [peak for _, peak in runs])]:
+            mean, spread = statistics.mean(estimates), statistics.stdev(estimates)
+            row(program, figure, f"{truth:,}", f"{mean:,.0f}", judged(f"{mean / truth - 1:+.1%}", abs(mean - truth) <= 3 * spread), f"{spread / truth:.1%}")

@@ -1,5 +1,7 @@
 #include "heap_recording.h"
 
+#include <utility>
+
 #include "scorch/base/suggestion.h"
 #include "scorch/base/text.h"
 #include "scorch/heap/ledger.h"
@@ -37,6 +39,18 @@ std::vector<RecordSource*> HeapRecording::start(std::vector<capture::EventInfo>&
   for (size_t lane = 0; lane < heap::Channel::kLanes; ++lane)
     sources.push_back(&lanes_.emplace_back(*this, lane));
   return sources;
+}
+
+void HeapRecording::Lane::refresh() {
+  old_until_ = std::exchange(head_, owner_.channel_.refresh(index_));
+  if (index_ == 0) owner_.tell_interpreters();
+}
+
+// The live unwinder can recognise an interpreter at any time, so this is done at each drain.
+void HeapRecording::tell_interpreters() {
+  if (!frames_) return;
+  for (const int32_t pid : processes_)
+    channel_.ask_for_questions(pid, options_.stack_requests->of(pid).runtime_state);
 }
 
 std::optional<RecordSource::Front> HeapRecording::Lane::front() {
@@ -82,16 +96,16 @@ void HeapRecording::write(const heap::Message& message, size_t lane, capture::Re
 }
 
 void HeapRecording::observe(const capture::Record& record) {
-  if (const auto* sample = std::get_if<capture::Sample>(&record)) {
-    if (frames_)
-      channel_.ask_for_questions(sample->task.pid,
-                                 options_.stack_requests->of(sample->task.pid).runtime_state);
+  if (const auto* fork = std::get_if<capture::Fork>(&record)) {
+    processes_.insert(fork->task.pid);
   } else if (const auto* comm = std::get_if<capture::Comm>(&record)) {
     if (!comm->exec) return;
     give_up_on(comm->task.pid);
+    processes_.insert(comm->task.pid);
     awaited_[comm->task.pid] = comm->name;
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     give_up_on(exit->task.tid);
+    processes_.erase(exit->task.tid);
   }
 }
 

@@ -32,7 +32,7 @@ class HeapRecording {
    public:
     Lane(HeapRecording& owner, size_t index) : owner_(owner), index_(index) {}
 
-    void refresh() override { old_until_ = std::exchange(head_, owner_.channel_.refresh(index_)); }
+    void refresh() override;
     std::optional<Front> front() override;
     void pop(capture::RecordSink& sink) override;
 
@@ -45,6 +45,7 @@ class HeapRecording {
   };
 
   void write(const heap::Message& message, size_t lane, capture::RecordSink& sink);
+  void tell_interpreters();
   void give_up_on(int32_t pid);
 
   const RecordOptions& options_;
@@ -55,6 +56,7 @@ class HeapRecording {
   uint64_t lost_ = 0;
   std::unordered_map<int32_t, std::string> awaited_;  // by pid: the programs whose shim has not yet spoken
   std::set<std::string> unseen_;                      // the names of those whose shim never did
+  std::set<int32_t> processes_;                       // those alive
   std::optional<FrameServer> frames_;
 };
 
