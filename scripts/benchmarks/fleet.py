@@ -91,6 +91,8 @@ def add_hosts(server: Server, first: int, end: int) -> None:
     for start in range(first, end, 25):
         server.sql(f"INSERT INTO profiles.scorch_samples SELECT {values} FROM profiles.scorch_samples "
                    f"ARRAY JOIN {list(range(start, min(start + 25, end)))} AS host PREWHERE has(labels, 'host=0')")
+    while server.sql("SELECT table FROM system.merges"):
+        time.sleep(0.2)
 
 
 def queries(ten_times: bool = False) -> None:

@@ -1,6 +1,7 @@
 #include "record_queue.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "scorch/capture/owned.h"
 
@@ -10,6 +11,7 @@ namespace {
 constexpr size_t kBlockBytes = size_t{1} << 20;
 constexpr size_t kBlockRecords = 2048;
 constexpr size_t kMostSpareBlocks = 4;
+constexpr std::chrono::microseconds kGatheringTime{300};
 
 size_t in_whole_words(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
 
@@ -73,7 +75,11 @@ void RecordQueue::close() {
 
 bool RecordQueue::pass_next(capture::RecordSink& sink) {
   std::unique_lock lock(mutex_);
-  has_records_.wait(lock, [this] { return closed_ || !filled_.empty(); });
+  if (filled_.empty()) {
+    has_records_.wait(lock, [this] { return closed_ || !filled_.empty(); });
+    // The writer has only begun its batch. Taking one record at a time would cost a wake-up for each.
+    has_records_.wait_for(lock, kGatheringTime, [this] { return closed_; });
+  }
   if (filled_.empty()) return false;
   Block block = std::move(filled_.front());
   filled_.erase(filled_.begin());
