@@ -91,12 +91,11 @@ TEST_P(Node, IsReadOnAttachingAndInWorkers) {
   for (const Way& way : ways_to_record()) {
     if (way.name == "ptrace") continue;  // it cannot attach
     SCOPED_TRACE(way.name);
-    const ScriptStacks stacks = record(
-        box,
-        formatted(
-            "{} job.js 60000 worker announce plain & await started\nscorch record {} -p $! --duration 0.6",
-            node, way.options),
-        way.user);
+    const ScriptStacks stacks = record(box,
+                                       formatted("{} job.js 60000 worker announce plain & await started; "
+                                                 "sleep 0.3\nscorch record {} -p $! --duration 0.6",
+                                                 node, way.options),
+                                       way.user);
     EXPECT_MOSTLY(stacks, "node::Start(...;plain (", "repeat (...;outer (...;total (...;leaf (job.js)");
     EXPECT_MOSTLY(stacks, "Worker::Run...;plain (", "repeat (...;outer (...;total (...;leaf (job.js)");
   }
