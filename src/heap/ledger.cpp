@@ -59,10 +59,12 @@ void Ledger::allocate(const capture::Allocation& allocation) {
   if (live_bytes_ > peak_bound_ && cautious_live_bytes() > peak_bound_) mark_peak(allocation.time_ns);
 }
 
-// The highest of many estimates is partly luck, by up to about four standard errors. This takes those off, in
-// a way that leaves something of even a few samples.
+// The highest of n estimates is partly luck, by about sqrt(2 ln n) standard errors, and by more when each
+// rests on few samples. This takes those off, in a way that always leaves something.
 double Ledger::cautious_live_bytes() const {
-  return live_bytes_ * std::exp(-4 * std::sqrt(std::max(live_variance_, 0.0)) / std::max(live_bytes_, 1.0));
+  const double errors = 2 + std::sqrt(2 * std::log1p(static_cast<double>(serial_)));
+  return live_bytes_ *
+         std::exp(-errors * std::sqrt(std::max(live_variance_, 0.0)) / std::max(live_bytes_, 1.0));
 }
 
 void Ledger::mark_peak(uint64_t time_ns) {

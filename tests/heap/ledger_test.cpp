@@ -92,6 +92,25 @@ TEST_F(HeapLedger, ASmallBlockThatStandsForManyIsNoPeak) {
   EXPECT_THAT(rows(kPeak), ElementsAre("50000 1-1"));
 }
 
+TEST_F(HeapLedger, ALongStretchOfRoughEstimatesMakesNoPeak) {
+  allocate(0, 0x10000000, 4'500'000);
+  ledger_.release({kMs, 1, 0x10000000});
+  // The same heap, now as nine samples on average.
+  std::mt19937_64 random(1);
+  std::vector<uint64_t> live;
+  for (uint64_t step = 1; step < 100'000; ++step) {
+    if (const size_t pick = random() % (9 + live.size()); pick < live.size()) {
+      ledger_.release({kMs + step, 1, live[pick]});
+      live.erase(live.begin() + static_cast<ptrdiff_t>(pick));
+    } else {
+      allocate(kMs + step, live.emplace_back(step << 8), 100, 500'000);
+    }
+  }
+  ledger_.release({2 * kMs, 1, 0, UINT64_MAX});
+  ledger_.settle(3 * kMs);
+  EXPECT_EQ(sum(kPeak), 4'500'000);
+}
+
 TEST_F(HeapLedger, ThePeakIsNeverLessThanWhatWasLeft) {
   allocate(kMs, 0x100000, 500'000);
   allocate(2 * kMs, 0x1000, 16, 4096);
