@@ -224,4 +224,16 @@ std::optional<GeneralRule> CodeTracer::trace_from_start(uint64_t function_start,
       });
 }
 
+std::optional<uint64_t> CodeTracer::frame_pointer_offset(uint64_t function_start, uint64_t pc) {
+  const Arch arch = arch_;
+  std::optional<uint64_t> offset;
+  Explorer{*this, arch}.explore(function_start, 0, pc, false, [&](const Path& path) {
+    const Value sp = path.registers[sp_register(arch)];
+    const Value fp = path.registers[architecture(arch).frame_pointer_rule.cfa_register];
+    if (sp.term == fp.term) offset = fp.offset - sp.offset;
+    return std::optional<GeneralRule>{};
+  });
+  return offset;
+}
+
 }  // namespace scorch::unwind

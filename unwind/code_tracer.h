@@ -23,6 +23,9 @@ class CodeTracer {
   // By what it did from its start until `pc`, for a function that never returns.
   std::optional<GeneralRule> trace_from_start(uint64_t function_start, uint64_t function_end, uint64_t pc);
 
+  // How far above the stack pointer the frame pointer is at `pc`, if the function's code alone says.
+  std::optional<uint64_t> frame_pointer_offset(uint64_t function_start, uint64_t pc);
+
   const Instruction& decode(uint64_t address);
   // For code that may have changed.
   void forget_code() { decoded_.clear(); }

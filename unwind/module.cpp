@@ -21,6 +21,7 @@ struct Module::State {
   std::deque<Site> sites;
   absl::flat_hash_map<uint64_t, Site*> sites_by_offset;
   std::deque<GeneralRule> traced_rules;
+  std::map<const Site*, std::optional<uint64_t>> frame_pointer_offsets;
   std::map<std::optional<uint64_t>, std::string> made_up_names;
   std::optional<PlainSymbols> plain_symbols;
   std::set<std::string> respelt_names;
@@ -189,6 +190,17 @@ Site& Module::site(elf::FileOffset offset, bool is_return_address) {
     site.follows_call = false;
   }
   return site;
+}
+
+std::optional<uint64_t> Module::frame_pointer_offset(const Site& site) {
+  const auto [entry, is_new] = state_->frame_pointer_offsets.try_emplace(&site);
+  if (!is_new || is_jit() || binary() == nullptr) return entry->second;
+  // A caller's site is one byte short of an instruction.
+  for (const uint64_t pc : {site.address + 1, site.address}) {
+    if (const auto start = state_->cfi_range_start(site.address); start && !entry->second)
+      entry->second = files().tracer()->frame_pointer_offset(*start, pc);
+  }
+  return entry->second;
 }
 
 bool Module::follows_call(const Site& site) {

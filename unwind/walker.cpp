@@ -51,6 +51,21 @@ std::optional<Step> Walker::step_otherwise(const AddressSpace& space, const Rule
   return std::nullopt;
 }
 
+// Of a blocked thread, /proc gives only the stack pointer and the pc.
+Step Walker::step_without_frame_pointer(const AddressSpace& space, const Site& site, Registers& registers,
+                                        StackView stack) {
+  const unsigned frame_pointer = architecture(arch_).frame_pointer_rule.cfa_register;
+  const auto offset = registers.has(frame_pointer) ? std::nullopt : site.module->frame_pointer_offset(site);
+  if (!offset) return {StackEnd::BadRule};
+  Registers caller = registers;
+  caller.set(frame_pointer, registers.value[sp_register(arch_)] + *offset);
+  const Step tried = step(arch_, site.rule, caller, stack);
+  if (tried.end || !is_after_call(site_at(space, caller.value[pc_register(arch_)], true)))
+    return {StackEnd::BadRule};
+  registers = caller;
+  return tried;
+}
+
 [[gnu::always_inline]] inline Walker::Advance Walker::advance_inline(const AddressSpace& space,
                                                                      const Site& site, Registers& registers,
                                                                      StackView stack) {
@@ -68,6 +83,7 @@ std::optional<Step> Walker::step_otherwise(const AddressSpace& space, const Rule
   Step step = step_inline(arch, rule, registers, stack);
   if (step.end && rule.kind == Rule::Kind::General)
     step = step_otherwise(space, rule, registers, stack).value_or(step);
+  if (step.end == StackEnd::BadRule) step = step_without_frame_pointer(space, site, registers, stack);
   if (step.end) [[unlikely]] {
     const bool guessed_wrong =
         *step.end == StackEnd::BadRule ? rule.guessed : is_wild_guess(arch, rule, registers);

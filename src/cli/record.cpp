@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "attach_notice.h"
 #include "output_checks.h"
 #include "page_options.h"
 #include "record_options.h"
@@ -67,7 +66,6 @@ class Record final : public Command {
     recorder::RecordOptions options = sampling_.parse(program);
     options.heap = heap_;
     if (heap_interval_) options.heap_interval = parse_heap_interval(*heap_interval_);
-    if (!quiet_) name_children_left_out(options.pids);
     metrics::Definitions definitions;
     options.model_events = &definitions;
     options.announce = [this](const std::string& note) { say(announced_.emplace_back(note)); };

@@ -66,7 +66,8 @@ void SamplingFlags::declare(Options& options) {
        {"-c,--count", &period_, "N", "Sample every Nth event instead; clocks count nanoseconds"},
        {"-e,--event", &events_, "EVENTS",
         "Events to sample (default: cycles if counters and privilege allow, else cpu-clock)"},
-       {"-p,--pid", &pids_, "PIDS", "Attach to these processes, with all their threads"},
+       {"-p,--pid", &pids_, "PIDS", "Attach to these processes, with their threads and descendants"},
+       {"--no-children", &no_children_, "", "With -p, leave out the descendants that are already running"},
        {"-t,--tid", &tids_, "TIDS", "Attach to these threads alone"},
        {"-a,--all-cpus", &all_cpus_, "", "Sample the whole machine"},
        {"-C,--cpu", &cpus_, "CPUS", "Sample only on these CPUs, such as 0,2-3"},
@@ -107,6 +108,7 @@ void SamplingFlags::parse_targets(recorder::RecordOptions& options) const {
   if (!pids_.empty()) options.pids = perf::parse_id_list(comma_joined(pids_));
   if (!tids_.empty()) options.tids = perf::parse_id_list(comma_joined(tids_));
   if (cpus_) options.cpus = perf::parse_online_cpus(*cpus_);
+  options.children = !no_children_;
   options.all_cpus = all_cpus_;
   if (options.is_attached() && (all_cpus_ || cpus_))
     throw UsageError("-p and -t follow tasks, while -a and -C watch CPUs\ngive one kind of target");

@@ -21,7 +21,7 @@ class SamplingFlags {
   std::optional<std::string> frequency_, cpus_, call_graph_, ring_size_, delay_, sampler_;
   std::optional<uint64_t> period_;
   std::optional<double> duration_;
-  bool all_cpus_ = false, off_cpu_ = false, idle_ = false, ignored_ = false;
+  bool all_cpus_ = false, no_children_ = false, off_cpu_ = false, idle_ = false, ignored_ = false;
 };
 
 // The value of -F. Throws UsageError.

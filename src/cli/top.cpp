@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "attach_notice.h"
 #include "reader_options.h"
 #include "record_options.h"
 #include "row_options.h"
@@ -117,7 +116,9 @@ class TopCommand final : public Command {
   void declare(Options& options) override {
     options.insert(options.end(),
                    {
-                       {"-p,--pid", &pids_, "PIDS", "Watch these processes"},
+                       {"-p,--pid", &pids_, "PIDS", "Watch these processes and their descendants"},
+                       {"--no-children", &no_children_, "",
+                        "With -p, leave out the descendants that are already running"},
                        {"-t,--tid", &tids_, "TIDS", "Watch these threads"},
                        {"-a,--all-cpus", &record_.all_cpus, "", "Watch the whole machine (the default)"},
                        {"-C,--cpu", &cpus_, "CPUS", "Watch these CPUs, such as 0,2-3"},
@@ -140,10 +141,10 @@ class TopCommand final : public Command {
     if (pids_) record_.pids = perf::parse_id_list(*pids_);
     if (tids_) record_.tids = perf::parse_id_list(*tids_);
     if (cpus_) record_.cpus = perf::parse_online_cpus(*cpus_);
+    record_.children = !no_children_;
     record_.all_cpus = !pids_ && !tids_ && !cpus_;
     if (frequency_) record_.frequency_hz = parse_frequency(*frequency_);
     if (duration_) record_.duration_ns = seconds_to_ns("--duration", *duration_, 0.001);
-    name_children_left_out(record_.pids);
     record_.announce = [](const std::string& message) { say(message); };
 
     const std::string target = pids_   ? "pid " + *pids_
@@ -161,6 +162,7 @@ class TopCommand final : public Command {
   GroupingOption grouping_;
   bool runtime_frames_ = false;
   std::optional<std::string> pids_, tids_, cpus_, frequency_;
+  bool no_children_ = false;
   double interval_ = 1;
   std::optional<double> duration_;
   uint64_t limit_ = 0;

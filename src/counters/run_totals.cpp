@@ -7,20 +7,23 @@
 
 namespace scorch::counters {
 
-RunTotals::RunTotals(const Target& target)
+RunTotals::RunTotals(const Target& target, const std::vector<pid_t>& descendants)
     : target_(target),
+      whole_trees_(!descendants.empty()),
       events_(perf::parse_events(
           target.is_cpu_wide() ? "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions"
                                : "cycles,instructions")) {
+  Target counted = target;
+  counted.processes.insert(counted.processes.end(), descendants.begin(), descendants.end());
   try {
-    counters_ = std::make_unique<CounterSet>(events_, target);
+    counters_ = std::make_unique<CounterSet>(events_, counted);
   } catch (const Error&) {
     // The sampler has the first claim on descriptors, and it is the one to report a target that has gone.
   }
 }
 
 void RunTotals::start() {
-  meter_.emplace(target_);
+  meter_.emplace(target_, whole_trees_);
   if (counters_) counters_->enable();
   start_ns_ = now_ns();
 }

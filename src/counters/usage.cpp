@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
@@ -76,10 +77,11 @@ bool add_process(Usage& usage, pid_t process, bool with_children) {
 }
 
 // A parent's figures take in a child's only when it has waited for it.
-bool add_process_tree(Usage& usage, pid_t root) {
+bool add_process_tree(Usage& usage, pid_t root, std::set<pid_t>& seen) {
   std::vector<pid_t> processes{root};
   for (size_t next = 0; next < processes.size(); ++next) {
     const pid_t process = processes[next];
+    if (!seen.insert(process).second) continue;
     if (!add_process(usage, process, true) && next == 0) return false;
     for (const pid_t thread : perf::threads_of(process)) {
       const std::string children =
@@ -116,11 +118,14 @@ std::optional<double> count_from_rusage(const perf::Event& event, const rusage& 
 std::optional<Usage> UsageMeter::total() const {
   if (target_.is_cpu_wide()) return cpu_usage(target_.cpus);
   Usage usage;
+  std::set<pid_t> seen{::getpid()};
   for (const pid_t process : target_.processes) {
-    if (!add_process(usage, process, target_.inherit)) return std::nullopt;
+    if (!(whole_trees_ ? add_process_tree(usage, process, seen)
+                       : add_process(usage, process, target_.inherit)))
+      return std::nullopt;
   }
   for (const pid_t thread : target_.threads) {
-    if (!(target_.from_exec ? add_process_tree(usage, thread) : add_thread(usage, thread)))
+    if (!(target_.from_exec ? add_process_tree(usage, thread, seen) : add_thread(usage, thread)))
       return std::nullopt;
   }
   return usage;

@@ -13,6 +13,7 @@ namespace {
 // As proc(5) numbers them.
 enum StatField : uint8_t {
   kState = 3,
+  kParent,
   kMinorFaults = 10,
   kChildMinorFaults,
   kMajorFaults,
@@ -46,6 +47,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
                   .start_ticks = number(kStartTime),
                   .virtual_bytes = number(kVirtualSize),
                   .cpu = static_cast<uint16_t>(number(kProcessor)),
+                  .parent = static_cast<pid_t>(number(kParent)),
                   .own = {number(kUserTime) * tick_ns, number(kSystemTime) * tick_ns,
                           number(kMinorFaults) + number(kMajorFaults)},
                   .children = {number(kChildUserTime) * tick_ns, number(kChildSystemTime) * tick_ns,

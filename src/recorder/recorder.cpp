@@ -7,6 +7,8 @@
 #include <algorithm>
 
 #include "blind_spots.h"
+#include "command_watch.h"
+#include "descendants.h"
 #include "heap/heap_recording.h"
 #include "kernel_namer.h"
 #include "proc.h"
@@ -40,13 +42,13 @@ std::string command_text(const RecordOptions& options) {
 
 // Sampling a whole machine this seldom goes on for weeks, and waking up would be most of its cost. A process
 // that is gone before a slow drainer hears of it has seldom been sampled.
-Urgency urgency_for(const RecordOptions& options, const RecordHooks& hooks) {
+Urgency urgency_for(const RecordOptions& options, const RecordHooks& hooks, const CommandWatch& commands) {
   constexpr uint64_t kSlowHz = 50;
   if (options.is_cpu_wide() && options.period == 0 && options.frequency_or_default() <= kSlowHz &&
       !options.off_cpu)
     return [] { return Pace::Slow; };
-  return [is_urgent = hooks.wants_prompt_mappings] {
-    return is_urgent && is_urgent() ? Pace::Prompt : Pace::Usual;
+  return [is_urgent = hooks.wants_prompt_mappings, &commands] {
+    return commands.expects_new_programs() || (is_urgent && is_urgent()) ? Pace::Prompt : Pace::Usual;
   };
 }
 
@@ -56,22 +58,34 @@ counters::Target counter_target(const RecordOptions& options, pid_t command) {
   return {.processes = options.pids, .threads = options.tids, .inherit = !options.pids.empty()};
 }
 
+RecordOptions with_descendants(RecordOptions options, const Descendants& descendants) {
+  options.pids.insert(options.pids.end(), descendants.reachable.begin(), descendants.reachable.end());
+  return options;
+}
+
 }  // namespace
 
 class Recorder::State final : private capture::RecordSink {
+  const RecordOptions named_;  // with only the processes that the user named
+  const Descendants descendants_;
   const RecordOptions options_;
   const std::unique_ptr<HeapRecording> heap_;  // null without --heap
 
  public:
   explicit State(RecordOptions options)
-      : options_(std::move(options)),
+      : named_(options),
+        descendants_(options.children ? descendants_of(options.pids) : Descendants{}),
+        options_(with_descendants(std::move(options), descendants_)),
         heap_(options_.heap ? std::make_unique<HeapRecording>(options_) : nullptr),
-        workload(options_.command, options_.pids, options_.tids,
+        workload(options_.command, named_.pids, options_.tids,
                  heap_ ? heap_->environment() : std::vector<std::string>{}),
         command_(options_.is_attached() || options_.is_cpu_wide() ? 0 : workload.child()->pid()) {
     workload.accept_pause_signals();
     sampler_ = make_sampler({options_, workload, command_});
     summary_ = sampler_->summary();
+    if (descendants_.forbidden != 0)
+      summary_.notes.push_back(
+          "descendants that belong to another user are left out; record as root to have them");
     open_totals();
     blind_spots_.emplace(summary_, options_);
     for (const std::string& note : summary_.notes) {
@@ -119,7 +133,7 @@ class Recorder::State final : private capture::RecordSink {
     constexpr size_t kKeptFree = 160;
     std::vector<UniqueFd> kept_free(command_ != 0 ? 0 : kKeptFree);
     for (UniqueFd& fd : kept_free) fd.reset(::open("/", O_PATH | O_CLOEXEC));
-    totals_.emplace(counter_target(options_, command_));
+    totals_.emplace(counter_target(named_, command_), descendants_.reachable);
   }
 
   void begin(capture::RecordSink& sink, const RecordHooks& hooks) {
@@ -131,14 +145,14 @@ class Recorder::State final : private capture::RecordSink {
     slice_start_ns_ = now_ns();
     sink.write(capture::Session{.start_ns = slice_start_ns_,
                                 .start_unix_ns = now_ns(CLOCK_REALTIME),
-                                .command = command_text(options_),
+                                .command = command_text(named_),
                                 .host = system.nodename,
                                 .kernel = system.release,
                                 .events = summary_.events,
                                 .off_cpu = options_.off_cpu});
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
-    sampler_->start(*this, urgency_for(options_, hooks), others);
+    sampler_->start(*this, urgency_for(options_, hooks, commands_), others);
     totals_->start();
     workload.start();
     started_ = true;
@@ -167,6 +181,7 @@ class Recorder::State final : private capture::RecordSink {
       totals_->remember();
       if (heap_) heap_->tick();
       write_kernel_symbols();
+      sampler_->hold_sink([this](uint64_t) { commands_.read_due(*sink_); });
       if (hooks.tick && !gave_up_) hooks.tick();
     }
   }
@@ -233,6 +248,7 @@ class Recorder::State final : private capture::RecordSink {
     if (const auto* sample = std::get_if<capture::Sample>(&record)) kernel_.note(sample->kernel_chain);
     if (const auto* fork = std::get_if<capture::Fork>(&record)) pass_on_interpreter(*fork);
     sink_->write(record);
+    commands_.observe(record, *sink_);
   }
 
   // The live unwinder does this too, but may be so far behind that a short worker would have ended.
@@ -247,6 +263,7 @@ class Recorder::State final : private capture::RecordSink {
   std::optional<counters::RunTotals> totals_;
   std::optional<BlindSpots> blind_spots_;
   KernelNamer kernel_;
+  CommandWatch commands_;
   capture::RecordSink* sink_ = nullptr;
   uint64_t slice_start_ns_ = 0;
   std::vector<Total> slice_start_totals_;

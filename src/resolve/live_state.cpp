@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "process_history.h"
 #include "process_table.h"
 #include "scorch/capture/owned.h"
 
@@ -12,6 +13,7 @@ class LiveState::State {
  public:
   void write(const capture::Record& record) {
     processes_.apply(record);
+    history_.apply(record);
     std::visit([this](const auto& fields) { keep(fields); }, record);
   }
 
@@ -24,6 +26,7 @@ class LiveState::State {
       for (const std::string& image : vdsos_) sink.write(capture::Vdso{as_bytes(image)});
       for (const auto& [start, symbol] : kernel_symbols_) sink.write(symbol.get());
       processes_.describe(time_ns, sink);
+      history_.describe(time_ns, sink);
     }
     if (has_cpu_totals_) sink.write(capture::CpuTotal{time_ns});
     for (const auto& [tid, wait] : waits_) {
@@ -39,6 +42,7 @@ class LiveState::State {
       }
     }
     processes_.drop_unmapped_modules();
+    history_.forget_ended();
   }
 
  private:
@@ -89,6 +93,7 @@ class LiveState::State {
   void keep(const auto&) {}
 
   ProcessTable processes_{{}, false};
+  ProcessHistory history_;
   capture::Session session_;
   std::vector<std::string> vdsos_;
   std::vector<std::string> notes_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frame_namer.h"
+#include "process_history.h"
 #include "scorch/base/error.h"
 #include "scorch/capture/clocks.h"
 #include "scorch/heap/ledger.h"
@@ -48,6 +49,7 @@ class Resolver::State final : private TimeLedger::Book {
       fail("the recording has a second header");
     ledger_.apply(record);
     processes_.apply(record);
+    history_.apply(record);
     std::visit([this](const auto& other) { note(other); }, record);
   }
 
@@ -109,8 +111,12 @@ class Resolver::State final : private TimeLedger::Book {
     if (std::exchange(memory.name_version, thread.name_version) != thread.name_version) {
       ProfileBuilder& builder = draft_->builder;
       const std::string& process_name = processes_.process(task.pid).name;
-      memory.id = builder.intern(Thread{task.pid, task.tid, builder.intern(thread.name),
-                                        builder.intern(process_name.empty() ? thread.name : process_name)});
+      memory.id = builder.intern(
+          Thread{.pid = task.pid,
+                 .tid = task.tid,
+                 .name = builder.intern(thread.name),
+                 .process_name = builder.intern(process_name.empty() ? thread.name : process_name),
+                 .started_ns = history_.start_of(task.pid)});
     }
     return memory;
   }
@@ -129,6 +135,7 @@ class Resolver::State final : private TimeLedger::Book {
   ResolveOptions options_;
   capture::Session session_;
   ProcessTable processes_;
+  ProcessHistory history_;
   NamePrefetcher prefetcher_;
   KernelNames kernel_;
   std::optional<SampleUnwinder> unwinder_;
@@ -207,6 +214,7 @@ Profile Resolver::State::take_profile() {
   if (heap_) heap_->settle(latest_ns_);
   heap_.reset();
   expand_stacks(*draft_);
+  history_.finish(draft_->builder, start_ns_);
   Profile profile = std::move(draft_->builder).finish();
   draft_.emplace(processes_, scripts_, prefetcher_);
   processes_.drop_unmapped_modules();

@@ -102,7 +102,7 @@ TEST_P(Sampling, KeepsTrueTotalsForProcessesThatSwitchConstantly) {
 TEST_P(Sampling, AddsWaitingTimeWithOffCpu) {
   const Recording got = record("scorch record --off-cpu -- ./subject heavy 100 nap 250");
   EXPECT_THAT(got.ms(), Within(0.1, got.total_ms("wall-time")));
-  EXPECT_THAT(got.ms({sees_kernel() ? "main;nap" : "subject;[waiting]", "[waiting]"}), AboutMs(250));
+  EXPECT_THAT(got.ms({"main;nap", "[waiting]"}), AboutMs(250));
 }
 
 TEST_P(Sampling, DoesNotPassOffTheCostOfSwitchingAsWaiting) {

@@ -66,16 +66,6 @@ TEST_F(ViewsOfARecording, AnnotateTrustsALaterCheckoutThatGivesTheSameBuild) {
   EXPECT_THAT(result.out, Not(HasSubstr("warning")));
 }
 
-TEST_F(ViewsOfARecording, AttachingNamesTheChildrenThatItLeavesOut) {
-  const Result result = box.run(R"(mkfifo never; exec 3<>never
-    (read -t 20 -u 3 & echo $! > child.new; mv child.new child; wait) &
-    until [ -e child ]; do sleep 0.01; done
-    scorch record -p $! --duration 0.05 2>&1; scorch record -p $!,$(cat child) --duration 0.05
-    kill $(cat child); wait)");
-  EXPECT_THAT(result.out, HasSubstr("1 child process is already running"));
-  EXPECT_THAT(result.err, testing::AllOf(HasSubstr("wrote scorch.data"), Not(HasSubstr("already running"))));
-}
-
 TEST_F(ViewsOfARecording, TheGatePassesTwentyUnchangedPairsAndFailsEverySlowdown) {
   constexpr int kPairs = 20, kSlowRuns = 4;
   for (int run = 0; run <= kPairs; ++run) record(formatted("same{}", run), 120, 80);

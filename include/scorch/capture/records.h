@@ -101,6 +101,15 @@ struct Fork {
   Task parent;
 };
 
+// A process's short command, which is free of secrets, or the title that it has given itself.
+struct Command {
+  uint64_t time_ns = 0;
+  int32_t pid = -1;
+  int32_t parent = -1;
+  std::string_view text;
+  std::string_view cgroup;  // empty if it is not known, or has been given before
+};
+
 struct Exit {
   uint64_t time_ns = 0;
   Task task;
@@ -232,7 +241,7 @@ struct End {
 // A new kind also needs its entry in schema.h.
 using Record = std::variant<Session, Sample, Mapping, Comm, Fork, Exit, Switch, CpuTime, Lost, Throttled,
                             Vdso, KernelSymbol, Note, End, ScriptFunction, CpuTotal, Allocation, Release,
-                            Unsampled, Blocked, Wait, Wakeup, PerfMapSize>;
+                            Unsampled, Blocked, Wait, Wakeup, PerfMapSize, Command>;
 
 // Takes records in causal order: each thread's by time, and a mapping before the samples that need it.
 class RecordSink {

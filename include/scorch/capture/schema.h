@@ -81,6 +81,11 @@ struct Schema<Fork> {
   static void fields(auto& r, auto& io) { io(r.task, r.parent); }
 };
 template <>
+struct Schema<Command> {
+  static constexpr Tag kTag{23, kMaySkip};
+  static void fields(auto& r, auto& io) { io(r.pid, r.parent, r.text, r.cgroup); }
+};
+template <>
 struct Schema<Exit> {
   static constexpr Tag kTag{5};
   static void fields(auto& r, auto& io) { io(r.task); }

@@ -17,7 +17,8 @@ namespace scorch::counters {
 // had is left out.
 class RunTotals {
  public:
-  explicit RunTotals(const Target& target);
+  // `descendants` are those of the target's processes that are to be counted with them.
+  explicit RunTotals(const Target& target, const std::vector<pid_t>& descendants = {});
 
   // Starts the wall clock, and the counters unless an exec does.
   void start();
@@ -29,6 +30,7 @@ class RunTotals {
 
  private:
   Target target_;
+  bool whole_trees_;
   std::vector<perf::EventGroup> events_;
   std::unique_ptr<CounterSet> counters_;
   std::optional<UsageMeter> meter_;

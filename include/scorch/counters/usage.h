@@ -26,7 +26,9 @@ std::optional<double> count_from_rusage(const perf::Event& event, const rusage& 
 // The usage of running tasks or of CPUs from its construction on, read from /proc.
 class UsageMeter {
  public:
-  explicit UsageMeter(Target target) : target_(std::move(target)), start_(total()) {}
+  // With `whole_trees`, the running descendants of the target's processes count too.
+  explicit UsageMeter(Target target, bool whole_trees = false)
+      : target_(std::move(target)), whole_trees_(whole_trees), start_(total()) {}
   // Empty once a task is gone.
   std::optional<Usage> read() const;
 
@@ -34,6 +36,7 @@ class UsageMeter {
   std::optional<Usage> total() const;
 
   Target target_;
+  bool whole_trees_;
   std::optional<Usage> start_;
 };
 

@@ -25,6 +25,7 @@ struct TaskStat {
   uint64_t start_ticks = 0;
   uint64_t virtual_bytes = 0;
   uint16_t cpu = 0;
+  pid_t parent = 0;
   Used own;
   Used children;  // those that the process has waited for
 

@@ -27,6 +27,7 @@ struct RecordOptions {
   // With pids, tids or CPUs as well, the command only decides when the recording ends.
   std::vector<std::string> command;
   std::vector<pid_t> pids;
+  bool children = true;  // the running descendants of `pids` are targets too
   std::vector<pid_t> tids;
   bool all_cpus = false;
   std::vector<int> cpus;

@@ -55,6 +55,9 @@ class Module {
   // For JIT code the offset is the run-time address. The site lives as long as the module.
   Site& site(elf::FileOffset offset, bool is_return_address);
 
+  // How far above the stack pointer the frame pointer is at this module's site, if its code says.
+  std::optional<uint64_t> frame_pointer_offset(const Site& site);
+
   // Whether this module's site could be a return address, as far as can be told.
   bool follows_call(const Site& site);
 

@@ -45,6 +45,8 @@ class Walker {
   Advance advance_inline(const AddressSpace& space, const Site& site, Registers& registers, StackView stack);
   std::optional<Step> step_otherwise(const AddressSpace& space, const Rule& rule, Registers& registers,
                                      StackView stack);
+  Step step_without_frame_pointer(const AddressSpace& space, const Site& site, Registers& registers,
+                                  StackView stack);
 
   struct CachedSite {
     uint64_t pc = 0;

@@ -1,5 +1,6 @@
 #include "cpu_events.h"
 #include "drainer.h"
+#include "hold/blocked_reader.h"
 #include "interpreter_relay.h"
 #include "proc.h"
 #include "request_relay.h"
@@ -31,7 +32,11 @@ class BpfSampler final : public Sampler {
     if (command_ == 0) tracker_->describe_running(sink);
     if (options_.off_cpu) {
       waits_.emplace(*relay_);
-      threads_.emplace(events_->program(), *relay_, [](capture::Task) {});
+      threads_.emplace(events_->program(), *relay_, [this](capture::Task task) {
+        const uint64_t time_ns = now_ns();
+        if (const auto kind = blocked_.read(task, time_ns, *relay_))
+          relay_->write(capture::Blocked{time_ns, task, *kind});
+      });
     }
     events_->on_snapshot = [this](const bpf::Snapshot& snapshot, const capture::Sample& sample) {
       take(snapshot, sample);
@@ -126,6 +131,7 @@ class BpfSampler final : public Sampler {
   std::optional<bpf::RequestRelay> relay_;
   std::optional<TaskTracker> tracker_;
   std::optional<bpf::TargetFilter> filter_;
+  BlockedReader blocked_{options_.stack_requests};
   std::optional<bpf::WaitAssembler> waits_;
   std::optional<bpf::ThreadStates> threads_;
   capture::RecordSink* first_sink_ = nullptr;

@@ -47,7 +47,7 @@ NewestSample::Head NewestSample::read_head(uint64_t position, const perf_event_h
   skip_fields(PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
               PERF_SAMPLE_PERIOD);
   if ((attr_.sample_type & PERF_SAMPLE_CALLCHAIN) != 0) skip(next());
-  if ((attr_.sample_type & PERF_SAMPLE_REGS_USER) == 0 || next() != PERF_SAMPLE_REGS_ABI_64) return head;
+  if ((attr_.sample_type & PERF_SAMPLE_REGS_USER) == 0 || next() == PERF_SAMPLE_REGS_ABI_NONE) return head;
   skip(static_cast<uint64_t>(std::popcount(attr_.sample_regs_user & ((1ULL << kPerfStackPointer) - 1))));
   head.stack_pointer = next();
   return head;

@@ -14,7 +14,7 @@ class NewestSample {
   struct Head {
     capture::Task task;
     uint64_t time_ns = 0;
-    uint64_t stack_pointer = 0;  // 0 without 64-bit user registers
+    uint64_t stack_pointer = 0;  // 0 without user registers
     bool in_kernel = false;
   };
 

@@ -90,11 +90,14 @@ void SampleHolder::complete(capture::Sample& sample, Cpu& cpu) {
   sample.runtime_state = reading_.runtime_state;
   sample.outer_stack_address = reading_.stack.outer.address;
   sample.outer_stack = reading_.stack.outer.bytes();
-  // As a last check, the kernel's copy must be the start of ours. A system call may write to it, though.
-  const Bytes whole = reading_.stack.inner.bytes();
-  if (whole.size() >= sample.stack.size() && !whole.empty() &&
-      reading_.stack.inner.address == sample.registers->value[sp_register(kHostArch)] &&
-      (!sample.kernel_chain.empty() || as_text(whole).starts_with(as_text(sample.stack))))
+  // As a last check, the two copies must start alike, unless a system call is writing there. Further up they
+  // may run on into memory that other threads change.
+  constexpr size_t kComparedBytes = 4096;
+  const StackCopy& whole = reading_.stack.inner;
+  const size_t compared = std::min({kComparedBytes, whole.size, sample.stack.size()});
+  if (whole.size != 0 && whole.address == sample.registers->value[sp_register(kHostArch)] &&
+      (!sample.kernel_chain.empty() ||
+       as_text(whole.bytes().first(compared)) == as_text(sample.stack.first(compared))))
     reading_.stack.give_to(sample);
 }
 

@@ -2,6 +2,7 @@
 #include "cpu_time_reader.h"
 #include "drainer.h"
 #include "hold/sample_holder.h"
+#include "hold/wait_poller.h"
 #include "rings/event_rings.h"
 #include "scorch/base/clock.h"
 #include "scorch/counters/usage.h"
@@ -29,7 +30,10 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   const SamplingSummary& summary() const override { return summary_; }
 
   void start(capture::RecordSink& sink, Urgency urgency, std::vector<RecordSource*> others) override {
-    tracker_.emplace(options_, command_, sink);
+    const auto is_blocking = [](const Source& source) { return source.role == capture::EventRole::Blocking; };
+    if (options_.off_cpu && std::ranges::none_of(rings_->plan().sources, is_blocking))
+      waits_.emplace(options_.stack_requests, sink);
+    tracker_.emplace(options_, command_, waits_ ? *waits_ : sink);
     if (command_ == 0) {
       rings_->events().enable_tracking();
       tracker_->describe_running(sink);
@@ -49,6 +53,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
       first = &holder_.emplace(*options_.stack_requests, *rings_, dither_, *first, command_ != 0);
     drainer_.emplace(others, *first, std::move(urgency));
     if (holder_) holder_->start(*drainer_);
+    if (waits_) wait_poller_.emplace(*drainer_, *waits_);
     set_paused(options_.starts_paused());
   }
 
@@ -70,7 +75,10 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     if (tracker_->is_paused()) return;
     if (cpu_times_) cpu_times_->read_all();
     const uint64_t used_ns = take_cpu_time();
-    drainer_->drain_then([&](uint64_t time_ns) { write_cpu_total(time_ns, used_ns); });
+    drainer_->drain_then([&](uint64_t time_ns) {
+      if (waits_) waits_->settle(time_ns);
+      write_cpu_total(time_ns, used_ns);
+    });
   }
 
   std::vector<Total> totals() override {
@@ -85,6 +93,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     running_ns_ = rings_->events().running_ns();
     drainer_->drain_then([this](uint64_t) { rings_->write_last_losses(*tracker_); });
     if (holder_) holder_->stop();
+    wait_poller_.reset();
     drainer_.reset();
     if (holder_) holder_->write_note();
     rings_.reset();
@@ -121,6 +130,7 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
     const uint64_t used_ns = take_cpu_time();
     drainer_->drain_then([&](uint64_t time_ns) {
       tracker_->pause(time_ns);
+      if (waits_) waits_->settle(time_ns);
       write_cpu_total(time_ns, used_ns);
     });
   }
@@ -156,8 +166,10 @@ class PerfSampler final : public Sampler, private capture::RecordSink {
   std::optional<uint64_t> whole_command_ns_;
   std::optional<CpuTimeReader> cpu_times_;
   std::optional<TaskTracker> tracker_;  // changes only while the drainer is held off, or on its thread
+  std::optional<WaitSampler> waits_;    // likewise
   std::optional<SampleHolder> holder_;
   std::optional<Drainer> drainer_;
+  std::optional<WaitPoller> wait_poller_;
 };
 
 }  // namespace

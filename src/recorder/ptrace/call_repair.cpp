@@ -15,6 +15,7 @@ namespace scorch::recorder {
 namespace {
 
 constexpr int64_t kRestartCall = -512;  // the kernel's ERESTARTSYS; its other such codes are lower
+constexpr uint64_t kCodeSegment64 = 0x33;
 constexpr uint64_t kCallInstructionBytes = 2;
 
 int64_t result_of(const user_regs_struct& registers) { return static_cast<int64_t>(registers.rax); }
@@ -37,7 +38,7 @@ bool CallRepair::may_be_broken(const user_regs_struct& registers) const {
   // The `syscall` instruction leaves its return address in rcx. close has taken effect even when it says
   // EINTR.
   return is_under_way() ||
-         (static_cast<int64_t>(registers.orig_rax) >= 0 && registers.rcx == registers.rip &&
+         (is_in_call(registers) && registers.cs == kCodeSegment64 && registers.rcx == registers.rip &&
           registers.orig_rax != SYS_close && (result_of(registers) > 0 || result_of(registers) == -EINTR));
 }
 

@@ -23,6 +23,7 @@ namespace {
 
 constexpr uint64_t kMaxPtraceHz = 4000;  // a sample stops its thread for tens of microseconds
 constexpr uint64_t kLongestTracerSleepNs = 8'000'000;
+constexpr uint64_t kLateRoundNs = 100'000;
 constexpr size_t kChangesInAStep = 16;
 constexpr uint64_t kRestPerScan = 9;  // with many threads, looking at them takes at most a tenth of a CPU
 
@@ -49,7 +50,7 @@ bool asks_only_for_time(const RecordOptions& options) {
 
 // The tracer is a thread of its own, because the kernel detaches every tracee when that thread ends. It takes
 // SIGCHLD with sigtimedwait, so the other threads, which inherit our mask, must have it blocked.
-class PtraceSampler final : public Sampler {
+class PtraceSampler final : public Sampler, private capture::RecordSink {
  public:
   PtraceSampler(const RecordOptions& options, Workload& workload, const std::optional<Refusal>& refusal)
       : options_(options), workload_(workload), command_(workload.child()->pid()) {
@@ -89,8 +90,9 @@ class PtraceSampler final : public Sampler {
   void start(capture::RecordSink& sink, Urgency, std::vector<RecordSource*> others) override {
     const std::lock_guard lock(mutex_);
     sink_ = &sink;
-    others_.emplace(std::move(others));
     tracees_.emplace(command_, options_, sink);
+    if (!others.empty()) tracees_->read_mappings_at_exits();
+    others_.emplace(std::move(others));
     period_start_ns_ = next_round_ns_ = now_ns();
     tracees_->set_paused(options_.starts_paused(), now_ns());
     ::pthread_kill(thread_.native_handle(), SIGCHLD);
@@ -104,7 +106,7 @@ class PtraceSampler final : public Sampler {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
     const uint64_t time_ns = now_ns();
-    others_->drain(time_ns, *sink_);
+    others_->drain(time_ns, *this);
     tracees_->flush_cpu_time(time_ns);
     job(time_ns);
   }
@@ -116,10 +118,16 @@ class PtraceSampler final : public Sampler {
   }
 
  private:
+  // For the records of other sources.
+  void write(const capture::Record& record) override {
+    if (const auto* sample = std::get_if<capture::Sample>(&record);
+        sample != nullptr && sample->registers != nullptr)
+      tracees_->refresh_mappings(sample->task, sample->registers->value[pc_register(kHostArch)]);
+    sink_->write(record);
+  }
+
   void trace(std::promise<int> seized) {
-    constexpr long kFollow = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-                             PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-    seized.set_value(::ptrace(PTRACE_SEIZE, command_, nullptr, kFollow) == 0 ? 0 : errno);
+    seized.set_value(::ptrace(PTRACE_SEIZE, command_, nullptr, Tracees::kOptions) == 0 ? 0 : errno);
     request_prompt_wakeups();
     ::prctl(PR_SET_TIMERSLACK, 1);
     while (!stopping_) sleep_until(step());
@@ -141,7 +149,7 @@ class PtraceSampler final : public Sampler {
     const std::lock_guard lock(mutex_);
     if (!tracees_) return Workload::kForever;
     try {
-      others_->drain(woke_ns, *sink_);
+      others_->drain(woke_ns, *this);
       // A command that we have let go of is the main thread's to reap, but SIGCHLD comes to us.
       has_let_go_ = !tracees_->has(command_);
       if (has_let_go_ && has_exited(command_)) SignalPipe::post({SIGCHLD});
@@ -161,7 +169,8 @@ class PtraceSampler final : public Sampler {
     const uint64_t now = now_ns();
     const uint64_t periods = 1 + (now - next_round_ns_) / period_ns_;
     const uint64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    tracees_->interrupt_running({next_round_ns_, (periods + rested_periods_) * period_ns_, ::sched_getcpu()});
+    tracees_->interrupt_running({next_round_ns_, (periods + rested_periods_) * period_ns_, ::sched_getcpu(),
+                                 now - next_round_ns_ > kLateRoundNs});
     rested_periods_ = (now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * kRestPerScan / period_ns_;
     period_start_ns_ += (periods + rested_periods_) * period_ns_;
     next_round_ns_ = period_start_ns_ + random_() % period_ns_;
@@ -180,6 +189,7 @@ class PtraceSampler final : public Sampler {
     if (change.si_code != CLD_TRAPPED && change.si_code != CLD_STOPPED) {
       tracees_->on_exit(tid, take);
     } else if (take(); has_changed && WIFSTOPPED(status)) {
+      others_->drain(now_ns(), *this);
       tracees_->on_stop(tid, status);
       return true;
     } else if (has_changed) {

@@ -15,11 +15,18 @@
 
 namespace scorch::recorder {
 
+void interrupt(pid_t tid) { ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr); }
+
 std::optional<user_regs_struct> read_native_registers(pid_t tid) {
   user_regs_struct native{};
+#if defined(__x86_64__)
+  // Unlike a register set, this has one layout for threads of both widths.
+  if (::ptrace(PTRACE_GETREGS, tid, nullptr, &native) != 0) return std::nullopt;
+#else
   iovec space{&native, sizeof native};
   if (::ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &space) != 0 || space.iov_len != sizeof native)
     return std::nullopt;
+#endif
   return native;
 }
 
@@ -41,6 +48,14 @@ Registers to_registers(const user_regs_struct& native) {
   for (const uint64_t word : {r.sp, r.pc}) registers.set(number++, word);
 #endif
   return registers;
+}
+
+bool is_in_call([[maybe_unused]] const user_regs_struct& native) {
+#if defined(__x86_64__)
+  return static_cast<int64_t>(native.orig_rax) >= 0;
+#else
+  return false;
+#endif
 }
 
 bool is_ignored(pid_t tid, int signal) {

@@ -12,10 +12,15 @@
 
 namespace scorch::recorder {
 
-// Empty for a 32-bit thread, or one that has been killed.
+// Asks a thread that is traced to stop.
+void interrupt(pid_t tid);
+
+// Empty for a thread that has been killed, and on aarch64 for a 32-bit one.
 std::optional<user_regs_struct> read_native_registers(pid_t tid);
 void write_native_registers(pid_t tid, user_regs_struct native);
 Registers to_registers(const user_regs_struct& native);
+// Whether they show that the thread entered the kernel by a system call. Those of aarch64 never do.
+bool is_in_call(const user_regs_struct& native);
 
 // Whether the thread's process would have thrown the signal away, had it not been traced.
 bool is_ignored(pid_t tid, int signal);

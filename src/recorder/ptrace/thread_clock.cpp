@@ -38,17 +38,27 @@ bool ThreadClock::look(const Round& round) {
   return is_runnable;
 }
 
-uint64_t ThreadClock::on_stop() {
+ThreadClock::Shares ThreadClock::on_stop(bool is_in_call) {
   const auto round = std::exchange(awaited_, std::nullopt);
-  if (!round) return 0;
+  if (!round) return {};
   const SchedulerCounts before = std::exchange(counts_, read_counts());
   // One that had to be given a CPU in order to stop was waiting for it, unless we had just taken it.
   const bool was_running =
       counts_.turns == before.turns ||
       (may_have_given_way_ && counts_.delay_ns - before.delay_ns <= now_ns() - round->start_ns);
   // It may have been in a long system call that nothing interrupts.
-  const uint64_t in_call_ns = std::min(std::exchange(later_rounds_ns_, 0), counts_.cpu_ns - before.cpu_ns);
-  return (was_running ? round->weight_ns : 0) + (2 * in_call_ns >= round->weight_ns ? in_call_ns : 0);
+  const uint64_t later_ns = std::exchange(later_rounds_ns_, 0);
+  const uint64_t in_call_ns = std::min(later_ns, counts_.cpu_ns - before.cpu_ns);
+  const uint64_t running_ns =
+      (was_running ? round->weight_ns : 0) + (2 * in_call_ns >= round->weight_ns ? in_call_ns : 0);
+  const uint64_t delayed_ns = round->weight_ns + later_ns - running_ns;
+  if (running_ns == 0) return {0, delayed_ns};
+  // When we had to wait for its CPU, a system call may be just where it gave way. Its next sample is fairer.
+  if (round->is_late && may_have_given_way_ && is_in_call && carried_ns_ == 0) {
+    carried_ns_ = running_ns;
+    return {0, delayed_ns};
+  }
+  return {running_ns + std::exchange(carried_ns_, 0), delayed_ns};
 }
 
 uint64_t ThreadClock::wait_began_ns() {

@@ -14,6 +14,7 @@ class ThreadClock {
     uint64_t start_ns;  // from when the tracer has had its CPU
     uint64_t weight_ns;
     int cpu;  // the tracer's
+    bool is_late;
   };
 
   explicit ThreadClock(capture::Task task)
@@ -24,8 +25,12 @@ class ThreadClock {
 
   // True if the thread should now be interrupted.
   bool look(const Round& round);
-  // For each of its stops: the weight of a sample taken there, or 0 for none.
-  uint64_t on_stop();
+  // For each of its stops: what the rounds since it was interrupted stand for.
+  struct Shares {
+    uint64_t running_ns = 0;  // the weight of a sample taken at this stop
+    uint64_t delayed_ns = 0;  // waiting for a CPU
+  };
+  Shares on_stop(bool is_in_call);
 
   // As of the last look that found anything changed.
   const TaskStat& stat() const { return stat_; }
@@ -49,6 +54,7 @@ class ThreadClock {
   capture::Task task_;
   TaskStat stat_;
   SchedulerCounts counts_;
+  uint64_t carried_ns_ = 0;
   uint64_t preemptions_ = 0;
   bool may_have_given_way_ = false;  // to the tracer, in the awaited round
   uint64_t asleep_since_ns_ = 0;

@@ -20,8 +20,6 @@ constexpr uint64_t kLongSleepNs = 200'000'000;
 constexpr size_t kLongSleepersInARound = 32;
 constexpr int kCallStop = SIGTRAP | 0x80;
 
-void interrupt(pid_t tid) { ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr); }
-
 pid_t id_of_event(pid_t tid) {
   unsigned long id = 0;
   ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &id);
@@ -31,7 +29,9 @@ pid_t id_of_event(pid_t tid) {
 }  // namespace
 
 Tracees::Tracees(pid_t command, const RecordOptions& options, capture::RecordSink& sink)
-    : options_(options), sink_(sink) {
+    : options_(options),
+      waits_(options.off_cpu ? std::make_unique<WaitSampler>(options.stack_requests, sink) : nullptr),
+      sink_(waits_ ? *waits_ : sink) {
   process_of(threads_.try_emplace(command, capture::Task{command, command}).first->second).threads = 1;
 }
 
@@ -51,8 +51,9 @@ void Tracees::interrupt_running(const ThreadClock::Round& round) {
     const std::string& name = thread.clock.stat().name;
     if (!name.empty() && name != thread.name)
       sink_.write(capture::Comm{now_ns(), thread.task, thread.name = name});
-    set_waiting(thread, thread.clock.is_asleep(), now_ns());
+    set_waiting(thread, thread.clock.asleep_since_ns(), now_ns());
   }
+  if (waits_) waits_->poll(now_ns(), 0);
 }
 
 uint64_t Tracees::interrupt_overdue() {
@@ -91,7 +92,11 @@ void Tracees::on_stop(pid_t tid, int wait_status) {
     if (thread.repair.deadline_ns() != 0) deadlines_[tid] = thread.repair.deadline_ns();
   }
   // Any stop uses up a pending interrupt.
-  const uint64_t weight_ns = thread.clock.on_stop();
+  const auto [weight_ns, delayed_ns] = thread.clock.on_stop(native && is_in_call(*native));
+  if (waits_ && delayed_ns != 0 && !paused_) {
+    sink_.write(capture::Switch{now_ns() - delayed_ns, thread.task, true, true});
+    sink_.write(capture::Switch{now_ns(), thread.task});
+  }
   auto sample = weight_ns != 0 && native && !paused_ ? read_sample(thread, *native) : std::nullopt;
 
   if (entered && thread.repair.is_under_way()) {
@@ -132,6 +137,13 @@ std::optional<capture::Sample> Tracees::read_sample(Thread& thread, const user_r
   return sample;
 }
 
+void Tracees::refresh_mappings(capture::Task task, uint64_t pc) {
+  const auto process = processes_.find(task.pid);
+  const auto stat = read_task_stat(task.pid, task.pid);
+  if (process != processes_.end() && stat)
+    process->second.mappings.refresh({task.pid, task.pid}, stat->virtual_bytes, pc, sink_);
+}
+
 void Tracees::resume(Thread& thread, int signal) {
   const pid_t tid = thread.task.tid;
   if (thread.leaving) {
@@ -141,42 +153,6 @@ void Tracees::resume(Thread& thread, int signal) {
   }
   const bool watches_calls = thread.repair.is_under_way() || process_of(thread).is_rival;
   ::ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, nullptr, static_cast<long>(signal));
-}
-
-void Tracees::yield_to_rival(Thread& thread, const CallEntry& call) {
-  const auto claim = claim_of(thread.task, call);
-  if (!claim) return resume(thread, 0);
-  if (creators_.contains(claim->id)) find_or_adopt(claim->id);  // it may be too new to have stopped
-  for (auto& [tid, other] : threads_) {
-    if ((claim->whole_process ? other.task.pid : tid) != claim->id) continue;
-    other.leaving = !read_task_stat(other.task.pid, tid).value_or(TaskStat{.state = 'X'}).is_dead();
-    if (tid != thread.task.tid) interrupt(tid);
-    // LeakSanitizer claims its own process only as that ends.
-    if (!claim->whole_process && !std::exchange(noted_rival_, true))
-      sink_.write(capture::Note{
-          "threads that the program traced itself were not sampled; record as root to see them"});
-  }
-  stopped_rivals_.push_back(thread.task.tid);
-}
-
-void Tracees::resume_rivals() {
-  const auto is_on_its_way = [&](const auto& entry) {
-    return entry.second.leaving && std::ranges::count(stopped_rivals_, entry.first) == 0;
-  };
-  if (stopped_rivals_.empty() || std::ranges::any_of(threads_, is_on_its_way)) return;
-  for (const pid_t tid : std::exchange(stopped_rivals_, {})) {
-    if (const auto found = threads_.find(tid); found != threads_.end()) resume(found->second, 0);
-  }
-}
-
-bool Tracees::let_go_of_repairs() {
-  bool any = false;
-  for (auto& [tid, thread] : threads_) {
-    if (!thread.repair.has_changed_arguments()) continue;
-    if (!std::exchange(thread.leaving, true)) interrupt(tid);
-    any = true;
-  }
-  return any;
 }
 
 // A new task's first stop can come before its creator's report of it.
@@ -197,7 +173,8 @@ Tracees::Thread& Tracees::find_or_adopt(pid_t tid) {
 }
 
 void Tracees::on_exec(pid_t tid) {
-  has_execed_ = true;
+  if (!std::exchange(has_execed_, true) && stops_at_exits_)
+    ::ptrace(PTRACE_SETOPTIONS, tid, nullptr, kOptions | PTRACE_O_TRACEEXIT);
   // A thread that execs takes the id of the main thread, which is gone, and brings its own CPU time.
   if (const pid_t former = id_of_event(tid); former != tid) {
     forget(former);
@@ -236,7 +213,7 @@ void Tracees::forget(pid_t tid) {
   if (!node) return;
   Thread& thread = node.mapped();
   write_cpu_time(thread, now_ns());
-  set_waiting(thread, false, now_ns());
+  set_waiting(thread, 0, now_ns());
   sink_.write(capture::Exit{now_ns(), thread.task});
   deadlines_.erase(tid);
   creators_.erase(tid);
@@ -251,9 +228,11 @@ void Tracees::write_cpu_time(Thread& thread, uint64_t time_ns) {
   if (used_ns != 0 && !paused_) sink_.write(capture::CpuTime{time_ns, thread.task, used_ns});
 }
 
-void Tracees::set_waiting(Thread& thread, bool waiting, uint64_t time_ns) {
-  if (options_.off_cpu && std::exchange(thread.waiting, waiting) != waiting)
-    sink_.write(capture::Switch{time_ns, thread.task, waiting});
+void Tracees::set_waiting(Thread& thread, uint64_t since_ns, uint64_t time_ns) {
+  if (!waits_ || since_ns == thread.waiting_since_ns) return;
+  if (std::exchange(thread.waiting_since_ns, since_ns) != 0)
+    sink_.write(capture::Switch{time_ns, thread.task});
+  if (since_ns != 0) sink_.write(capture::Switch{time_ns, thread.task, true});
 }
 
 void Tracees::flush_cpu_time(uint64_t time_ns) {
@@ -265,8 +244,9 @@ void Tracees::set_paused(bool paused, uint64_t time_ns) {
   for (auto& [tid, thread] : threads_) {
     thread.clock.update_cpu_time();
     write_cpu_time(thread, time_ns);
-    set_waiting(thread, false, time_ns);
+    set_waiting(thread, 0, time_ns);
   }
+  if (waits_) waits_->settle(time_ns);
   paused_ = paused;
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <sys/ptrace.h>
+
 #include <random>
 #include <unordered_map>
 #include <vector>
 
 #include "call_repair.h"
 #include "hold/stack_copier.h"
+#include "hold/wait_sampler.h"
 #include "mapping_watch.h"
 #include "rival_tracers.h"
 #include "scorch/recorder/recorder.h"
@@ -21,6 +24,9 @@ namespace scorch::recorder {
 // thread may call the methods that stop or resume them.
 class Tracees {
  public:
+  static constexpr long kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+                                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+
   // The options and the sink are borrowed. `command` is seized and has yet to exec.
   Tracees(pid_t command, const RecordOptions& options, capture::RecordSink& sink);
   ~Tracees();
@@ -33,6 +39,11 @@ class Tracees {
   void on_stop(pid_t tid, int wait_status);
   // The thread is a zombie, so /proc still has its final CPU time. `reap` makes it go.
   void on_exit(pid_t tid, const std::function<void()>& reap);
+
+  // Writes the mappings that a sample from another source, taken at `pc`, may need.
+  void refresh_mappings(capture::Task task, uint64_t pc);
+  // Before the exec: such a sample may be handled only as its process ends, so stop each one there.
+  void read_mappings_at_exits() { stops_at_exits_ = true; }
 
   bool has(pid_t tid) const { return threads_.contains(tid); }
   // The rest can be left as they are, but not a thread whose registers we have changed. Returns whether any
@@ -51,7 +62,7 @@ class Tracees {
     ThreadClock clock;
     CallRepair repair;
     uint64_t written_ns = 0;
-    bool waiting = false;
+    uint64_t waiting_since_ns = 0;
     bool leaving = false;
   };
   struct Process {
@@ -73,10 +84,12 @@ class Tracees {
   void yield_to_rival(Thread& thread, const CallEntry& call);
   void resume_rivals();
   void write_cpu_time(Thread& thread, uint64_t time_ns);
-  void set_waiting(Thread& thread, bool waiting, uint64_t time_ns);
+  void set_waiting(Thread& thread, uint64_t since_ns, uint64_t time_ns);
 
   const RecordOptions& options_;
+  std::unique_ptr<WaitSampler> waits_;
   capture::RecordSink& sink_;
+  bool stops_at_exits_ = false;
   bool has_execed_ = false;
   bool paused_ = true;
   std::unordered_map<pid_t, Thread> threads_;

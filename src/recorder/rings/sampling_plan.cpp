@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpuset.h"
+#include "hold/blocked_reader.h"
 #include "proc.h"
 #include "rings.h"
 #include "scorch/base/clock.h"
@@ -212,12 +213,11 @@ class Planner {
   void add_blocking() {
     const std::vector<uint8_t> clocks = capture::accounted_clocks(plan_.summary.events);
     if (clocks.empty()) throw UsageError("--off-cpu measures time, so it needs a clock\nadd: -e cpu-clock");
-    if (!kernel_allowed_) {
-      plan_.summary.notes.push_back(
-          "waiting time is shown under its thread, without the stack that blocked\n" +
-          privilege_remedy(kParanoidKernelMode, Privileges::of_this_process()));
+    // A stack at every switch is dear, so it is only for targets whose stacks cannot be read as they wait.
+    if (!kernel_allowed_ || (std::ranges::all_of(options_.pids, may_read_blocked) &&
+                             std::ranges::all_of(options_.tids, may_read_blocked) &&
+                             (!options_.is_cpu_wide() || ::geteuid() == 0)))
       return;
-    }
     const perf_event_attr switches{
         .type = PERF_TYPE_SOFTWARE, .size = sizeof switches, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
     Source source{sampling_attr(switches, {.period = 1}), "context-switches", RingKind::Bursty,
