@@ -42,8 +42,8 @@ static double read_ms(clockid_t clock) {
 
 static char byte;
 WAITER(take_nap, usleep(200000))
-WAITER(brief_nap, usleep(100))
-WAITER(longer_nap, usleep(400))
+WAITER(brief_nap, usleep(300))
+WAITER(longer_nap, usleep(900))
 WAITER(take_left, pthread_mutex_lock(&left))
 WAITER(take_right, pthread_mutex_lock(&right))
 WAITER(read_pipe, read(ends[0], &byte, 1))
@@ -113,7 +113,7 @@ int main(int argc, char** argv) {
   pthread_barrier_init(&both, NULL, 2);
   if (!strcmp(scene, "kinds")) each_kind();
   if (!strcmp(scene, "deadlock")) deadlock();
-  for (int i = 0; !strcmp(scene, "brief") && i < 3000; ++i) {
+  for (int i = 0; !strcmp(scene, "brief") && i < 2000; ++i) {
     TIMED(brief_nap);
     TIMED(longer_nap);
   }

@@ -1,5 +1,7 @@
 #include "wait_poller.h"
 
+#include <sys/prctl.h>
+
 #include <random>
 
 #include "scorch/base/clock.h"
@@ -23,6 +25,7 @@ void WaitPoller::run() try {
   constexpr uint64_t kLeastRestNs = 1'000'000;
   constexpr uint64_t kRestPerPoll = 19;  // reading stacks takes at most a twentieth of a CPU
   request_prompt_wakeups();
+  ::prctl(PR_SET_TIMERSLACK, 1);  // or we would wake with the program's timers, just as its waits end
   std::minstd_rand random{std::random_device{}()};
   uint64_t polled_ns = now_ns();
   uint64_t usual_cost_ns = 0;

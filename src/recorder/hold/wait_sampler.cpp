@@ -63,6 +63,7 @@ void WaitSampler::read(OpenWait& wait, uint64_t time_ns) {
   if (kind || !wait.kind) wait.read_ns = now_ns();
   if (kind) wait.kind = kind;
   if (kind) wait.interval_ns = interval_ns_;
+  if (kind) wait.reading_ns = wait.read_ns - time_ns;
 }
 
 void WaitSampler::announce(OpenWait& wait, uint64_t time_ns) {
@@ -84,11 +85,15 @@ void WaitSampler::end_wait(const OpenWait& wait, uint64_t time_ns) {
     account.owed_ns += static_cast<int64_t>(duration_ns);
     return;
   }
+  // To be caught it had to outlast the reading, which is harder for a short one.
+  const uint64_t exposed_ns =
+      std::max(duration_ns - std::min(duration_ns, wait.reading_ns), duration_ns / 4 + 1);
+  const uint64_t fair_ns =
+      exposed_ns < wait.interval_ns ? wait.interval_ns * duration_ns / exposed_ns : duration_ns;
   // Luck must not give a thread more waiting than it did.
-  const uint64_t interval_ns = wait.interval_ns;
-  const auto most_ns =
-      static_cast<uint64_t>(std::max<int64_t>(account.owed_ns + static_cast<int64_t>(2 * interval_ns), 0));
-  const uint64_t extra_ns = std::min(interval_ns - std::min(interval_ns, duration_ns), most_ns);
+  const auto most_ns = static_cast<uint64_t>(
+      std::max<int64_t>(account.owed_ns + static_cast<int64_t>(2 * wait.interval_ns), 0));
+  const uint64_t extra_ns = std::min(fair_ns - duration_ns, most_ns);
   account.owed_ns -= static_cast<int64_t>(extra_ns);
   next_.write(capture::Wait{time_ns, task, *wait.kind, duration_ns, duration_ns + extra_ns});
 }

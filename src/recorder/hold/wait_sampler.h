@@ -29,6 +29,7 @@ class WaitSampler final : public capture::RecordSink {
     capture::StackRequests::Request request;
     uint64_t read_ns = 0;      // when the last try ended
     uint64_t interval_ns = 0;  // before the poll that caught it
+    uint64_t reading_ns = 0;   // from the start of that poll
     bool is_announced = false;
   };
   struct Account {

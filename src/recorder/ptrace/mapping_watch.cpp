@@ -33,7 +33,7 @@ void MappingWatch::refresh(capture::Task task, uint64_t virtual_bytes, uint64_t 
                            capture::RecordSink& sink) {
   constexpr uint64_t kFreshNs = 250'000'000;
   const uint64_t now = now_ns();
-  if (!may_have_loaded_library() && virtual_bytes_ == virtual_bytes && covers(pc) &&
+  if (!may_have_loaded_library() && virtual_bytes_ == virtual_bytes && (pc == 0 || covers(pc)) &&
       now - read_ns_ < kFreshNs)
     return;
   virtual_bytes_ = virtual_bytes;

@@ -232,7 +232,9 @@ void Tracees::set_waiting(Thread& thread, uint64_t since_ns, uint64_t time_ns) {
   if (!waits_ || since_ns == thread.waiting_since_ns) return;
   if (std::exchange(thread.waiting_since_ns, since_ns) != 0)
     sink_.write(capture::Switch{time_ns, thread.task});
-  if (since_ns != 0) sink_.write(capture::Switch{time_ns, thread.task, true});
+  if (since_ns == 0) return;
+  process_of(thread).mappings.refresh(thread.task, thread.clock.stat().virtual_bytes, 0, sink_);
+  sink_.write(capture::Switch{time_ns, thread.task, true});
 }
 
 void Tracees::flush_cpu_time(uint64_t time_ns) {
