@@ -1,7 +1,7 @@
 // Measures the drainer's ceiling. It turns the samples of a real capture back into the kernel's records,
 // fills rings with them, and times the way from there to the compressed file.
 //
-//   scorch record --raw -o app.raw -- ./app
+//   scorch record --raw --unwinder libunwind -o app.raw -- ./app
 //   drainer_bench app.raw [RINGS]
 
 #include <fcntl.h>
@@ -10,16 +10,16 @@
 #include <cstdio>
 #include <deque>
 
-#include "cpu_accountant.h"
 #include "fake_ring.h"
 #include "kernel_namer.h"
-#include "ring_merger.h"
+#include "rings/ring_source.h"
 #include "sampled_event.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/text.h"
 #include "scorch/capture/reader.h"
 #include "scorch/capture/writer.h"
 #include "scorch/resolve/live_unwinder.h"
+#include "source_merger.h"
 
 namespace scorch {
 namespace {
@@ -101,8 +101,6 @@ void measure(const std::string& path, size_t ring_count) {
   capture::StackRequests requests;
   LiveUnwinder unwinder(writer, {}, requests);
   KernelAddresses addresses(unwinder);
-  recorder::CpuAccountant accountant(addresses, {});
-  accountant.resume(0, {});
 
   const MappedFile file(path);
   MemorySource source(file.bytes());
@@ -113,9 +111,12 @@ void measure(const std::string& path, size_t ring_count) {
   capture::PerfDecoder decoder;
   decoder.add_attr(test::sampled_event(), 0);
   std::deque<test::FakeRing> rings;
-  std::vector<perf::RingReader> readers;
-  while (rings.size() < ring_count) readers.push_back(rings.emplace_back(kRingBytes).reader());
-  recorder::RingMerger merger(std::move(readers), decoder);
+  std::deque<recorder::RingSource> readers;
+  std::vector<recorder::RecordSource*> sources;
+  const auto decode = [&](Bytes record, capture::RecordSink& sink) { decoder.decode(record, sink); };
+  while (rings.size() < ring_count)
+    sources.push_back(&readers.emplace_back(rings.emplace_back(kRingBytes).reader(), -1, decoder, decode));
+  recorder::SourceMerger merger(std::move(sources));
 
   const auto other_threads_ns = [] {
     return now_ns(CLOCK_PROCESS_CPUTIME_ID) - now_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -131,7 +132,7 @@ void measure(const std::string& path, size_t ring_count) {
       rings[count % ring_count].append(test::ring_record(PERF_RECORD_SAMPLE, words));
     }
     const uint64_t before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    merger.drain(count, [&](Bytes record, size_t) { decoder.decode(record, accountant); });
+    merger.drain(count, addresses);
     drainer_ns += now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
   }
   const uint64_t compressor_ns = other_threads_ns() - others_before_ns;
