@@ -15,7 +15,7 @@ struct {
 } paid_up SEC(".maps");
 
 enum {
-  kSnapshotPriceNs = 600 * 1000,
+  kSnapshotPriceNs = 1000 * 1000,
   kCreditNs = 200 * 1000 * 1000,
   kDebtPerLongNs = 16,  // beyond the credit, this much debt makes "long" a nanosecond longer
 };
