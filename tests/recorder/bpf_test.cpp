@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
 #include <linux/perf_event.h>
 
-#include <cmath>
-
 #include "bpf/cpu_plan.h"
 #include "bpf/message_decoder.h"
 #include "bpf/symbol_finder.h"
 #include "bpf/target_filter.h"
+#include "bpf/wait_assembler.h"
 #include "scorch/base/bytes.h"
 
 namespace scorch::recorder::bpf {
@@ -85,6 +84,44 @@ TEST(BpfTargets, ACommandCountsFromItsExecAndAnIdUntilAStrangerGetsIt) {
   fork(21, 20);
   map(21, "its child");
   EXPECT_THAT(got.paths, testing::ElementsAre("command", "child", "a chosen thread's process"));
+}
+
+// Before Linux 6.16, one system call's waits share the stack that is taken at its end.
+TEST(BpfWaits, EachGetsItsOwnStackOrNone) {
+  struct Pairs : capture::RecordSink {
+    void write(const capture::Record& record) override {
+      if (const auto* sample = std::get_if<capture::Sample>(&record)) stack = as_text(sample->stack);
+      if (std::holds_alternative<capture::Wait>(record)) stacks.push_back(std::exchange(stack, ""));
+    }
+    std::string stack;
+    std::vector<std::string> stacks;
+  } got;
+  WaitAssembler assembler(got);
+  const auto wait = [&](uint64_t left_ns, bool stack_follows) {
+    Snapshot snapshot{.head = {kWaitMessage}};
+    snapshot.wait = {.left_ns = left_ns,
+                     .woken_ns = left_ns + 1,
+                     .resumed_ns = left_ns + 2,
+                     .stack_follows = stack_follows};
+    assembler.take(snapshot, {.task = {1, 1}});
+  };
+  const auto stack = [&](uint64_t since_ns, std::string_view bytes) {
+    Snapshot snapshot{.head = {kWaitStackMessage}};
+    snapshot.wait.left_ns = since_ns;
+    assembler.take(snapshot, {.task = {1, 1}, .stack = as_bytes(bytes)});
+  };
+
+  wait(10, true);  // its stack is lost
+  wait(20, true);
+  wait(30, true);
+  stack(20, "call");
+  stack(40, "preempted");
+  wait(40, false);
+  stack(50, "left out");
+  wait(60, false);
+  wait(70, true);
+  assembler.flush();
+  EXPECT_THAT(got.stacks, testing::ElementsAre("", "call", "call", "preempted", "", ""));
 }
 
 TEST(BpfSymbols, HaveTheirBoundsAndModule) {

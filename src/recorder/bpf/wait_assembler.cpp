@@ -75,6 +75,12 @@ void WaitAssembler::write(const Held& wait, const capture::Sample* user_stack) {
     capture::Sample sample = *user_stack;
     sample.kernel_chain = wait.kernel_chain;
     next_.write(sample);
+  } else {
+    // It would otherwise take any stack that an earlier wait left unused.
+    next_.write(capture::Sample{.time_ns = wait.facts.resumed_ns,
+                                .task = wait.task,
+                                .blocking = true,
+                                .kernel_chain = wait.kernel_chain});
   }
   next_.write(wait_of(wait.task, wait.facts));
 }
