@@ -5,12 +5,6 @@
 
 struct bpf_object;
 
-// Declares scorch_bpf_NAME and scorch_bpf_NAME_end, the bounds of the compiled program/NAME.bpf.c.
-#define SCORCH_EMBED_BPF(name)                                                                        \
-  asm(".pushsection .rodata\n.balign 8\nscorch_bpf_" #name ": .incbin \"" SCORCH_BPF_FOLDER "/" #name \
-      ".bpf.o\"\nscorch_bpf_" #name "_end:\n.popsection");                                            \
-  extern "C" const char scorch_bpf_##name, scorch_bpf_##name##_end
-
 namespace scorch::recorder::bpf {
 
 struct CloseObject {

@@ -8,10 +8,9 @@
 #include <atomic>
 #include <cstring>
 
+#include "sampler.bpf.o.h"
 #include "scorch/perf/open.h"
 #include "wait_messages.h"
-
-SCORCH_EMBED_BPF(sampler);
 
 namespace scorch::recorder::bpf {
 

@@ -8,8 +8,7 @@
 #include "sampler.h"
 #include "scorch/base/numbers.h"
 #include "scorch/base/text.h"
-
-SCORCH_EMBED_BPF(symbols);
+#include "symbols.bpf.o.h"
 
 namespace scorch::recorder::bpf {
 
