@@ -1,4 +1,5 @@
 #include "cpu_events.h"
+#include "descendants.h"
 #include "drainer.h"
 #include "hold/blocked_reader.h"
 #include "interpreter_relay.h"
@@ -119,6 +120,12 @@ class BpfSampler final : public Sampler {
     if (command_ != 0) add(command_, Role::Held, command_, bpf::kWholeProcess);
     for (const pid_t id : options_.pids) add(process_of(id), Role::Whole, process_of(id), bpf::kWholeProcess);
     for (const pid_t id : options_.tids) add(process_of(id), Role::Single, id, bpf::kOneThread);
+    if (!options_.children) return;
+    // Some may have started while the program was loading.
+    for (const pid_t late : descendants_of(options_.pids).reachable) {
+      add(late, Role::Whole, late, bpf::kWholeProcess);
+      describe_process(late, now_ns(), *relay_);
+    }
   }
 
   const RecordOptions& options_;
