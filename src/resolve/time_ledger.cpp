@@ -176,7 +176,8 @@ void TimeLedger::scale_down(const Clock& clock, uint64_t counted_ns) {
   constexpr double kHarmless = 0.97;
   const double factor = static_cast<double>(counted_ns) /
                         static_cast<double>(std::max<uint64_t>(clock.sampled_when_counted_ns, 1));
-  if (factor >= kHarmless) return;
+  // Beside waits, running time must add up to the thread's life.
+  if (factor >= (off_cpu_ ? 1 : kHarmless)) return;
   for (const uint32_t row : clock.rows) {
     uint64_t& weight = book_.rows()[row].weight;
     weight = std::max<uint64_t>(static_cast<uint64_t>(static_cast<double>(weight) * factor), 1);

@@ -94,7 +94,7 @@ static void rest(void) {}
 
 FRAME void flush_file(int file) { TIMED(fsync(file)); }
 static void save(void) {
-  static char block[1 << 20];
+  static char block[8 << 20];
   const int file = open("saved", O_WRONLY | O_CREAT, 0600);
   require(write(file, block, sizeof block) == sizeof block);
   flush_file(file);
