@@ -8,6 +8,8 @@
 #include "scorch/counters/usage.h"
 #include "task_tracker.h"
 
+#include <algorithm>
+
 namespace scorch::recorder {
 namespace {
 
