@@ -179,10 +179,19 @@ static const struct Scene {
     {"chatter", chatter, answer},
 };
 
-static void* repeat(void* step) {
+struct Life {
+  void (*step)(void);
+  pid_t tid;
+  long length_ns;
+};
+
+// It prints nothing, or the waiter could also wait for the lock on standard output.
+static void* repeat(void* argument) {
+  struct Life* life = argument;
   const long start_ns = clock_ns(CLOCK_MONOTONIC);
-  for (int round = 0; round < kRounds; ++round) (*(void (**)(void))step)();
-  printf("%d %ld\n", gettid(), clock_ns(CLOCK_MONOTONIC) - start_ns);
+  for (int round = 0; round < kRounds; ++round) life->step();
+  life->tid = gettid();
+  life->length_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
   return NULL;
 }
 
@@ -197,10 +206,10 @@ int main(int argc, char** argv) {
   require((strcmp(scene->name, "socket") == 0 ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0);
   pthread_barrier_init(&together, NULL, 2);
 
-  pthread_t waiter, other;
-  pthread_create(&waiter, NULL, repeat, (void*)&scene->waiter);
-  pthread_create(&other, NULL, repeat, (void*)&scene->other);
-  pthread_join(waiter, NULL);
-  pthread_join(other, NULL);
+  struct Life lives[2] = {{scene->waiter}, {scene->other}};
+  pthread_t threads[2];
+  for (int i = 0; i < 2; ++i) pthread_create(&threads[i], NULL, repeat, &lives[i]);
+  for (int i = 0; i < 2; ++i) pthread_join(threads[i], NULL);
+  for (int i = 0; i < 2; ++i) printf("%d %ld\n", lives[i].tid, lives[i].length_ns);
   return 0;
 }
