@@ -79,10 +79,17 @@ TEST(PerfDecoder, RenumbersRegistersAndKeepsOnlyTheValidStack) {
                                    PERF_RECORD_MISC_KERNEL),
                      sample_record(1, 7, words({PERF_SAMPLE_REGS_ABI_NONE, 0}), PERF_RECORD_MISC_KERNEL)}),
             (Lines{"sample 5 7/8 e0 x1000 k[] u[] r3=b r7=5b r8=8 r16=1b stack 1100000000000000",
-                   "sample 6 7/8 e0 x1000 k[1234] u[1b]", "sample 7 7/8 e0 x1000 k[1234] u[]"}));
+                   "sample 6 7/8 e0 x1000 k[1234] u[] r3=b r7=5b r8=8 r16=1b stack 1100000000000000",
+                   "sample 7 7/8 e0 x1000 k[1234] u[]"}));
   EXPECT_EQ(decoded(stack_copy_attr(uint64_t{7} << 30),
                     {sample_record(1, 5, words({PERF_SAMPLE_REGS_ABI_64, 1, 2, 3, 0}))}, Arch::Aarch64),
             Lines{"sample 5 7/8 e0 x1000 k[] u[] r30=1 r31=2 r32=3"});
+  // 32-bit Arm is not unwound.
+  EXPECT_EQ(
+      decoded(stack_copy_attr(uint64_t{7} << 30),
+              {sample_record(1, 5, words({PERF_SAMPLE_REGS_ABI_32, 1, 2, 3, 0}), PERF_RECORD_MISC_KERNEL)},
+              Arch::Aarch64),
+      Lines{"sample 5 7/8 e0 x1000 k[1234] u[3]"});
 }
 
 TEST(PerfDecoder, TakesCallersFromTheBranchCallStack) {
