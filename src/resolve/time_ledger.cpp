@@ -135,11 +135,7 @@ void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
   const WaitKind kind = std::exchange(owner.blocked_for, WaitKind::Other);
   if (!owner.left_cpu || until_ns <= owner.left_cpu->time_ns) return;
   const uint64_t since_ns = std::exchange(owner.left_cpu->time_ns, until_ns);
-  if (total_ns_) {
-    owner.stretch.waited_ns += until_ns - since_ns;
-    owner.stretch.waited_since_read_ns += until_ns - std::clamp(owner.stretch.read_ns, since_ns, until_ns);
-    owner.stretch.wait_rows.push_back(static_cast<uint32_t>(book_.rows().size()));
-  }
+  note_next_wait(owner.stretch, until_ns, until_ns - since_ns);
   book_.rows().push_back(
       {.time_ns = since_ns,
        .weight = until_ns - since_ns,
@@ -176,8 +172,8 @@ void TimeLedger::scale_down(const Clock& clock, uint64_t counted_ns) {
   constexpr double kHarmless = 0.97;
   const double factor = static_cast<double>(counted_ns) /
                         static_cast<double>(std::max<uint64_t>(clock.sampled_when_counted_ns, 1));
-  // Beside waits, running time must add up to the thread's life.
-  if (factor >= (off_cpu_ ? 1 : kHarmless)) return;
+  // Beside waits that the sampler timed, running time must add up to the thread's life.
+  if (factor >= (has_timed_waits_ ? 1 : kHarmless)) return;
   for (const uint32_t row : clock.rows) {
     uint64_t& weight = book_.rows()[row].weight;
     weight = std::max<uint64_t>(static_cast<uint64_t>(static_cast<double>(weight) * factor), 1);

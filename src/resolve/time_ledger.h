@@ -80,6 +80,7 @@ class TimeLedger {
   void on_total(const capture::CpuTotal& total);
   std::vector<Account*> accounts_in_order();
   UnreadEnd unread_end(const Stretch& stretch) const;
+  void note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns);
   void trim_waits(const Stretch& stretch, uint64_t end_ns);
   void count(Account& owner, uint64_t time_ns, uint64_t used_ns);
   void on_switch(const capture::Switch& change);
@@ -94,6 +95,7 @@ class TimeLedger {
   std::vector<EventId> clock_events_;
   uint64_t start_ns_ = 0;  // of the profile being built
   bool off_cpu_ = false;
+  bool has_timed_waits_ = false;
   bool lost_records_ = false;
   absl::flat_hash_map<int32_t, Account> accounts_;
   std::optional<uint64_t> total_ns_;  // the time of the last CpuTotal, in a recording that has them

@@ -36,6 +36,14 @@ UnreadEnd TimeLedger::unread_end(const Stretch& stretch) const {
       .most_ns = std::min(awake_ns + kOldestReadingNs, unexplained_ns)};
 }
 
+// The wait is about to be the book's next row.
+void TimeLedger::note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns) {
+  if (!total_ns_) return;
+  stretch.waited_ns += weight_ns;
+  stretch.waited_since_read_ns += std::min(weight_ns, excess(until_ns, stretch.read_ns));
+  stretch.wait_rows.push_back(static_cast<uint32_t>(book_.rows().size()));
+}
+
 // The kernel charges the work of a context switch to the thread, though it falls between the records that
 // bound the wait. It must not count as both.
 void TimeLedger::trim_waits(const Stretch& stretch, uint64_t end_ns) {

@@ -13,13 +13,16 @@ void TimeLedger::on_wait(const capture::Wait& wait) {
   const StackEnd end = std::exchange(owner.blocking_end, StackEnd::Unknown);
   const WaitKind announced = std::exchange(owner.blocked_for, WaitKind::Other);
   owner.left_cpu.reset();
+  has_timed_waits_ = true;
 
   const auto write = [&](uint64_t until_ns, uint64_t length_ns, uint64_t weight_ns, WaitKind kind) {
     // What came before this profile began belongs to the previous one.
     const uint64_t duration_ns = std::min(length_ns, until_ns - std::min(start_ns_, until_ns));
     if (weight_ns == 0 || duration_ns == 0) return;
+    const uint64_t row_weight_ns = std::max(weight_ns, length_ns) - (length_ns - duration_ns);
+    note_next_wait(owner.stretch, until_ns, row_weight_ns);
     book_.rows().push_back({.time_ns = until_ns - duration_ns,
-                            .weight = std::max(weight_ns, length_ns) - (length_ns - duration_ns),
+                            .weight = row_weight_ns,
                             .thread = owner.exited_as ? *owner.exited_as : book_.thread_id(wait.task),
                             .stack = book_.waiting(stack, kind),
                             .count = 0,

@@ -86,9 +86,6 @@ void every_kind_of_record(RecordSink& sink) {
   sink.write(Switch{106, {5, 6}, true, true});
   sink.write(Exit{107, {5, 6}});
   sink.write(CpuTime{108, {5, 6}, 2000});
-  sink.write(CpuTotal{108, 2500, true});
-  sink.write(Allocation{108, {5, 6}, 0x7000, 24, 4096});
-  sink.write(Release{108, 5, 0x7000, 8});
   sink.write(Lost{9});
   sink.write(Throttled{10});
   sink.write(KernelSymbol{0xffffffff81000000, 0x40, "schedule", "core"});
@@ -125,6 +122,16 @@ TEST(CaptureFile, KeepsWhatEventsAndTotalsMean) {
   read_capture(source, kept);
   EXPECT_THAT(accounted_clocks(std::get<Session>(kept.records.at(0).get()).events), testing::ElementsAre(1));
   EXPECT_EQ(std::get<End>(kept.records.at(1).get()).totals.at(0).combine, Combine::Max);
+}
+
+TEST(CaptureFile, KeepsCpuTotalsAndAllocations) {
+  const Script script = [](RecordSink& sink) {
+    sink.write(kSession);
+    sink.write(CpuTotal{108, 2500, true});
+    sink.write(Allocation{108, {5, 6}, 0x7000, 24, 4096});
+    sink.write(Release{109, 5, 0x7000, 8});
+  };
+  EXPECT_EQ(Reading(written(script)).transcript.lines, transcript_of(script));
 }
 
 TEST(CaptureFile, KeepsWalkedChains) {
