@@ -145,11 +145,12 @@ TEST_P(Sampling, AttachesToAThousandThreadsWithinTheUsualDescriptorLimit) {
   EXPECT_GT(got.ms({"gated_worker;heavy"}), 0);
 }
 
+// Only the perf sampler gives a thread events of its own, which it might also have inherited.
 TEST_P(Sampling, CountsOnceEachThreadThatStartsDuringTheAttach) {
   const Recording got = record(R"(./subject thread-ms 2 late-threads 300 & target=$!
     until [ -e ready ]; do :; done
     (await scorch.data; touch go) &
-    scorch record -e cpu-clock -F 1999 -p $target)");
+    scorch record --sampler perf -e cpu-clock -F 1999 -p $target)");
   std::map<int32_t, uint64_t> samples;
   for (const Sample& sample : got.profile.samples)
     samples[got.profile.threads[sample.thread].tid] += sample.count;
