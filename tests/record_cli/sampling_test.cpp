@@ -274,7 +274,8 @@ TEST_F(Events, ThrottlingIsCountedAndReported) {
 }
 
 TEST_F(Events, ARateAboveTheMaximumIsClampedAndTheTotalStaysTrue) {
-  const Recording got = record("scorch record -e cpu-clock -F 5000000 --call-graph fp -- ./subject heavy 50");
+  const Recording got =
+      record("scorch record --sampler perf -e cpu-clock -F 5000000 --call-graph fp -- ./subject heavy 50");
   EXPECT_THAT(messages_, HasSubstr("clamped"));
   EXPECT_LE(got.profile.events[EventId{}].frequency_hz, 100'000U);
   EXPECT_THAT(got.ms(), Within(0.15, got.total_ms("task-clock")));

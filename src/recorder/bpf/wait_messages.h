@@ -31,6 +31,8 @@ struct ThreadState {
   __u64 woken_ns;           // for kRunnable: when it became so
   __u64 blocked_weight_ns;  // of the wait that then ended; 0 if it is left out
   __u64 ran_ns;             // until since_ns
+  __u64 charged_ns;         // the scheduler's count of its CPU time when it got the CPU; 0 if not known
+  __u64 switching_ns;       // of ran_ns, what fell in a wait and is still to be taken from one
   __u64 owes_stack_since_ns;
   __u64 owed_sp;
   struct WaitMarks blocked_marks;

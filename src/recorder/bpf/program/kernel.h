@@ -58,7 +58,11 @@ struct fdtable {
 struct files_struct {
   struct fdtable* fdt;
 };
+struct sched_entity {
+  __u64 sum_exec_runtime;
+};
 struct task_struct {
+  struct sched_entity se;
   unsigned int __state;
   unsigned int flags;
   int pid;

@@ -96,7 +96,14 @@ static __always_inline void leave_cpu(void* context, struct task_struct* task, s
                                       __u64 now_ns) {
   struct ThreadState* state = state_of(ids, kRunning, now_ns);
   if (state == NULL) return;
-  if (state->phase == kRunning) state->ran_ns += now_ns - state->since_ns;
+  if (state->phase == kRunning) {
+    // The scheduler counts the work of switching to a thread as that thread's CPU time, not as its wait.
+    const __u64 seen_ns = now_ns - state->since_ns;
+    const __u64 charged_ns = state->charged_ns != 0 ? task->se.sum_exec_runtime - state->charged_ns : 0;
+    const __u64 switching_ns = charged_ns > seen_ns ? charged_ns - seen_ns : 0;
+    state->ran_ns += seen_ns + switching_ns;
+    state->switching_ns += switching_ns;
+  }
   const bool blocks = !preempted && task->__state != 0;
   state->since_ns = state->woken_ns = now_ns;
   state->blocked_weight_ns = 0;
@@ -109,10 +116,14 @@ static __always_inline void get_cpu(void* context, struct task_struct* task, str
   struct ThreadState* state = state_of(ids, kRunnable, now_ns);
   if (state == NULL) return;
   // If it still counts as blocked, its wake-up came just before it left.
-  const __u64 runnable_weight_ns = choose_wait(&state->runnable_marks, now_ns - state->woken_ns, now_ns);
+  const __u64 runnable_ns = now_ns - state->woken_ns;
+  const __u64 taken_ns = state->switching_ns < runnable_ns ? state->switching_ns : runnable_ns;
+  state->switching_ns -= taken_ns;
+  const __u64 runnable_weight_ns = choose_wait(&state->runnable_marks, runnable_ns - taken_ns, now_ns);
   state->phase = kRunning;
+  state->charged_ns = task->se.sum_exec_runtime;
   if ((runnable_weight_ns | state->blocked_weight_ns) != 0)
-    send_wait(context, task, ids, state, runnable_weight_ns, now_ns);
+    send_wait(context, task, ids, state, runnable_weight_ns, now_ns - taken_ns);
   state->since_ns = state->woken_ns = now_ns;
 }
 
