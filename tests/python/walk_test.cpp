@@ -92,7 +92,8 @@ TEST_P(Walk, DefinesCodeOnceUnlessTheOutputWasDropped) {
   push(code("inner"));
   const size_t first_size = memory.walk(GetParam()).size();
   EXPECT_LT(memory.walk(GetParam()).size(), first_size);
-  EXPECT_THAT(names(), IsEmpty()) << "the book has seen no definition";
+  EXPECT_THAT(names(), IsEmpty());
+  EXPECT_TRUE(book.decode(memory.walk(GetParam()), 0).lacks_definition);
   ++memory.state->dropped;
   EXPECT_THAT(names(), ElementsAre("inner", "outer"));
   EXPECT_THAT(names(), ElementsAre("inner", "outer"));

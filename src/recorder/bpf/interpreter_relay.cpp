@@ -26,7 +26,7 @@ void InterpreterRelay::add(int32_t pid, const capture::Interpreter& interpreter)
   known.is_relative = 1;
   known.python.runtime -= interpreter.code_start;
   const ProgramShape shape{interpreter.code_bytes, interpreter.image_bytes};
-  ::bpf_map_update_elem(program_.map("python_programs"), &shape, &known, BPF_NOEXIST);
+  ::bpf_map_update_elem(program_.map("python_programs"), &shape, &known, BPF_ANY);
   if (walks_) return;
 
   const bpf_map_create_opts options{.sz = sizeof options, .map_flags = BPF_F_INNER_MAP};

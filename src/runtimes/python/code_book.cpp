@@ -38,6 +38,7 @@ std::string utf8_of(Bytes characters, unsigned width) {
 const PythonStack& CodeBook::decode(Bytes output, uint64_t time_ns) {
   forget_unused(time_ns);
   stack_.frames.clear();
+  stack_.lacks_definition = false;
   try {
     if (output.empty() || !read_entries(output, time_ns)) stack_.frames.clear();
   } catch (const TruncatedError&) {
@@ -83,7 +84,8 @@ bool CodeBook::read_entries(Bytes output, uint64_t time_ns) {
       continue;
     }
     const auto known = codes_.find(entry.value);
-    if (known == codes_.end()) return false;
+    stack_.lacks_definition = known == codes_.end();
+    if (stack_.lacks_definition) return false;
     Code& code = known->second;
     code.used_ns = time_ns;
     if (!is_init_shim(code)) stack_.frames.push_back({&code, code.lines.line_at(entry.offset), 0});

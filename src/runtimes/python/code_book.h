@@ -29,6 +29,7 @@ struct PythonFrame {
 struct PythonStack {
   uint32_t minor_version = 0;
   bool whole = false;
+  bool lacks_definition = false;  // an earlier output was lost
   uint64_t first_local = 0;
   std::vector<PythonFrame> frames;  // innermost first
 };

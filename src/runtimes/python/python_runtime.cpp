@@ -7,6 +7,7 @@
 #include "code_book.h"
 #include "interpreter.h"
 #include "own_tid.h"
+#include "scorch/base/clock.h"
 #include "scorch/capture/interpreter.h"
 #include "source_files.h"
 #include "splice.h"
@@ -32,7 +33,9 @@ class PythonBuild final : public Build {
 class PythonRuntime final : public Runtime {
  public:
   PythonRuntime(const PythonBuild& build, Host& host, uint64_t bias)
-      : build_(build), host_(host), bias_(bias) {}
+      : build_(build), host_(host), bias_(bias) {
+    request_state();
+  }
 
   void finish(const capture::Sample& sample, MixedStack& frames, StackEnd& end) override {
     const PythonStack& stack = book_.decode(sample.runtime_state, sample.time_ns);
@@ -40,6 +43,9 @@ class PythonRuntime final : public Runtime {
       if (!frame.word.is_script() && build_.machinery.contains(frame.word.pc() - bias_))
         frame.word = frame.word.as_machinery();
     }
+    // A sample may be dropped on its way here, as when recording is just resuming, with the names that it
+    // carried.
+    if (stack.lacks_definition && sample.time_ns > requested_ns_) request_state();
     if (stack.frames.empty()) return mark_as_unread(frames, end);
     has_read_ = true;
 
@@ -55,6 +61,15 @@ class PythonRuntime final : public Runtime {
   }
 
  private:
+  void request_state() {
+    requested_ns_ = now_ns();
+    auto loaded = std::make_shared<capture::Interpreter>(build_.unloaded);
+    loaded->python.runtime += bias_;
+    loaded->python.generation = requested_ns_;
+    loaded->code_start += bias_;
+    host_.request_state(std::move(loaded));
+  }
+
   uint32_t id_of(Code& code) {
     if (code.function) return *code.function;
     const auto [known, is_new] = paths_.try_emplace(code.file);
@@ -137,6 +152,7 @@ class PythonRuntime final : public Runtime {
   uint64_t bias_;
   CodeBook book_;
   bool has_read_ = false;
+  uint64_t requested_ns_ = 0;
   std::vector<ScriptFrame> script_;
   absl::flat_hash_map<std::string, std::string> paths_;
   absl::flat_hash_map<int32_t, NamedThread> threads_;
@@ -177,10 +193,7 @@ std::unique_ptr<Runtime> PythonBuild::attach(Host& host, uint64_t bias) const {
                   path, version));
     return nullptr;
   }
-  auto loaded = std::make_shared<capture::Interpreter>(unloaded);
-  loaded->python.runtime += bias;
-  loaded->code_start += bias;
-  host.request_state(std::move(loaded));
+
   return std::make_unique<PythonRuntime>(*this, host, bias);
 }
 

@@ -21,7 +21,8 @@ PYTHON_INLINE void python_walk_begin(struct python_walk* walk, const struct pyth
   walk->thread_block = thread_block;
   // Each thread defines its code for itself, so only its own outputs need keep their order. It does so again
   // every second or so, which lets their reader forget.
-  walk->epoch = python_mix(python_mix(thread_block, tid), (time_ns >> 30) + (walk->dropped << 34));
+  walk->epoch =
+      python_mix(python_mix(thread_block + python->generation, tid), (time_ns >> 30) + (walk->dropped << 34));
   walk->code_type = walk->code = walk->name.object = walk->file.object = 0;
   walk->size = walk->depth = walk->definition_bytes = walk->several_interpreters = walk->hinted = 0;
   walk->interpreter = python_word_at(walk, python->runtime + python->layout.runtime_interpreters);

@@ -29,6 +29,7 @@ struct python_interpreter {
   __u64 runtime;  // the address of _PyRuntime
   __u32 minor_version;
   struct python_layout layout;
+  __u64 generation;  // a new value makes walks define all code again
 };
 
 enum {
