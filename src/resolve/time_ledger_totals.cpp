@@ -48,9 +48,17 @@ void TimeLedger::note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t we
 // bound the wait. It must not count as both.
 void TimeLedger::trim_waits(const Stretch& stretch, uint64_t end_ns) {
   uint64_t overlap_ns = excess(stretch.start_ns + stretch.counted_ns + stretch.waited_ns, end_ns);
-  for (size_t index = 0; index < stretch.wait_rows.size(); ++index) {
-    uint64_t& weight = book_.rows()[stretch.wait_rows[index]].weight;
-    const uint64_t cut_ns = std::min(overlap_ns / (stretch.wait_rows.size() - index), weight - 1);
+  // A row may stand for many waits, each with a switch of its own.
+  const auto switches_in = [&](uint32_t row) {
+    return std::max<uint64_t>(book_.rows()[row].weight / book_.rows()[row].duration_ns, 1);
+  };
+  uint64_t switches_left = 0;
+  for (const uint32_t row : stretch.wait_rows) switches_left += switches_in(row);
+  for (const uint32_t row : stretch.wait_rows) {
+    const uint64_t switches = switches_in(row);
+    uint64_t& weight = book_.rows()[row].weight;
+    const uint64_t cut_ns = std::min(overlap_ns / switches_left * switches, weight - 1);
+    switches_left -= switches;
     weight -= cut_ns;
     overlap_ns -= cut_ns;
   }

@@ -83,6 +83,8 @@ void WaitSampler::end_wait(const OpenWait& wait, uint64_t time_ns) {
   // A reading that ended later may be of the next wait.
   if (!wait.kind || (interval_ns_ != 0 && wait.read_ns > time_ns)) {
     account.owed_ns += static_cast<int64_t>(duration_ns);
+    account.missed_ns += duration_ns;
+    ++account.missed;
     return;
   }
   // To be caught it had to outlast the reading, which is harder for a short one.
@@ -143,8 +145,10 @@ void WaitSampler::settle(Account& account, uint64_t time_ns) {
   if (account.owed_ns <= 0) return;
   next_.write(no_stack(account.task, time_ns));
   const auto owed_ns = static_cast<uint64_t>(std::exchange(account.owed_ns, 0));
-  next_.write(capture::Wait{time_ns, account.task, WaitKind::Other,
-                            std::min(owed_ns, std::max<uint64_t>(interval_ns_ / 2, 1000)), owed_ns});
+  const uint64_t mean_ns =
+      std::exchange(account.missed_ns, 0) / std::max<uint64_t>(std::exchange(account.missed, 0), 1);
+  next_.write(capture::Wait{time_ns, account.task, WaitKind::Other, std::clamp<uint64_t>(mean_ns, 1, owed_ns),
+                            owed_ns});
 }
 
 }  // namespace scorch::recorder

@@ -35,6 +35,8 @@ class WaitSampler final : public capture::RecordSink {
   struct Account {
     capture::Task task;
     int64_t owed_ns = 0;  // waited, less the weight written
+    uint64_t missed = 0;  // waits that no poll caught
+    uint64_t missed_ns = 0;
     uint64_t brief_delays_ns = 0;
     std::vector<capture::Wait> delays;  // for a CPU; they take the stack of the thread's next sample
   };
