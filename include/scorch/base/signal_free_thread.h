@@ -17,6 +17,8 @@ std::thread signal_free_thread(Job job) {
     AllBlocked() {
       sigset_t all;
       ::sigfillset(&all);
+      // Reading a mapped file that has been cut raises it. Blocked, it would kill the process unhandled.
+      ::sigdelset(&all, SIGBUS);
       ::pthread_sigmask(SIG_SETMASK, &all, &usual);
     }
     ~AllBlocked() { ::pthread_sigmask(SIG_SETMASK, &usual, nullptr); }
