@@ -127,6 +127,9 @@ def always_on() -> None:
               "descriptors", "mappings")
         for step in range(1, 5):
             time.sleep(15 * CHURN_MINUTES)
+            if recorder.poll() is not None:
+                churn.terminate()
+                raise SystemExit(f"the recorder ended with status {recorder.returncode}")
             minutes = CHURN_MINUTES * step / 4
             ticks = sum(map(int, (process / "stat").read_text().rsplit(")")[-1].split()[11:13]))
             share = ticks / os.sysconf("SC_CLK_TCK") / (60 * minutes)
