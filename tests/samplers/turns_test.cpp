@@ -31,7 +31,7 @@ TEST_P(Turns, AboveASparseFrame) { expect_true_stacks("sparse", "sparse_frame", 
 TEST_P(Turns, AboveADeepStack) { expect_true_stacks("deep", "deep_frames*30", 0.9); }
 
 TEST_P(Turns, AboveADeepStackInAnotherThread) {
-  const Stacks stacks = record("./shapes deep-thread 300 600");
+  const Stacks stacks = record("./shapes deep-thread 300 1200");
   EXPECT_GE(stacks.complete_share(), 0.9) << stacks;
 }
 

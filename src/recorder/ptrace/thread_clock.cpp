@@ -33,6 +33,8 @@ bool ThreadClock::look(const Round& round) {
   counts_ = counts;
   const bool is_runnable = stat_.state == 'R';
   asleep_since_ns_ = is_runnable || stat_.state == 't' || stat_.is_dead() ? 0 : now_ns();
+  // It has had no CPU since its last stop. To stop it as soon as it gets one would starve it.
+  if (is_runnable && counts.turns != 0 && counts.turns == turns_at_stop_) return false;
   if (is_runnable) awaited_ = round;
   may_have_given_way_ = is_runnable && stat_.cpu == round.cpu && has_been_preempted();
   return is_runnable;
@@ -42,6 +44,7 @@ ThreadClock::Shares ThreadClock::on_stop(bool is_in_call) {
   const auto round = std::exchange(awaited_, std::nullopt);
   if (!round) return {};
   const SchedulerCounts before = std::exchange(counts_, read_counts());
+  turns_at_stop_ = counts_.turns;
   // One that had to be given a CPU in order to stop was waiting for it, unless we had just taken it.
   const bool was_running =
       counts_.turns == before.turns ||
@@ -51,7 +54,8 @@ ThreadClock::Shares ThreadClock::on_stop(bool is_in_call) {
   const uint64_t in_call_ns = std::min(later_ns, counts_.cpu_ns - before.cpu_ns);
   const uint64_t running_ns =
       (was_running ? round->weight_ns : 0) + (2 * in_call_ns >= round->weight_ns ? in_call_ns : 0);
-  const uint64_t delayed_ns = round->weight_ns + later_ns - running_ns;
+  const uint64_t delayed_ns =
+      counts_.delay_ns - std::min(std::exchange(told_delay_ns_, counts_.delay_ns), counts_.delay_ns);
   if (running_ns == 0) return {0, delayed_ns};
   // When we had to wait for its CPU, a system call may be just where it gave way. Its next sample is fairer.
   if (round->is_late && may_have_given_way_ && is_in_call && carried_ns_ == 0) {

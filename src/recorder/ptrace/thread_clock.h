@@ -28,7 +28,7 @@ class ThreadClock {
   // For each of its stops: what the rounds since it was interrupted stand for.
   struct Shares {
     uint64_t running_ns = 0;  // the weight of a sample taken at this stop
-    uint64_t delayed_ns = 0;  // waiting for a CPU
+    uint64_t delayed_ns = 0;  // waiting for a CPU, since the last such stop
   };
   Shares on_stop(bool is_in_call);
 
@@ -42,7 +42,12 @@ class ThreadClock {
   uint64_t wait_began_ns();
 
   uint64_t cpu_ns() const { return counts_.cpu_ns; }
-  void update_cpu_time() { counts_.cpu_ns = std::max(counts_.cpu_ns, read_counts().cpu_ns); }
+  // Waits for a CPU until now are forgotten.
+  void update_cpu_time() {
+    const SchedulerCounts counts = read_counts();
+    counts_.cpu_ns = std::max(counts_.cpu_ns, counts.cpu_ns);
+    told_delay_ns_ = counts.delay_ns;
+  }
 
  private:
   SchedulerCounts read_counts();
@@ -54,6 +59,8 @@ class ThreadClock {
   capture::Task task_;
   TaskStat stat_;
   SchedulerCounts counts_;
+  uint64_t turns_at_stop_ = 0;
+  uint64_t told_delay_ns_ = 0;
   uint64_t carried_ns_ = 0;
   uint64_t preemptions_ = 0;
   bool may_have_given_way_ = false;  // to the tracer, in the awaited round
