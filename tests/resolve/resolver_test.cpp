@@ -30,7 +30,7 @@ class ResolverTest : public testing::Test {
   std::vector<std::string> take() {
     profile = resolver.take_profile();
     std::vector<std::string> texts;
-    for (const Sample& row : profile.samples) {
+    for (const auto& row : profile.samples) {
       std::string text = formatted("{}:", profile.strings[profile.threads[row.thread].name]);
       for (StackId stack = row.stack; stack != StackId::Empty; stack = profile.stacks[stack].caller) {
         const Frame& frame = profile.frames[profile.stacks[stack].frame];
