@@ -7,9 +7,8 @@
 namespace scorch {
 namespace {
 
-using namespace capture;
-
 std::vector<std::string> mappings_replayed(LiveState& live) {
+  using namespace capture;
   struct : RecordSink {
     void write(const Record& record) override {
       if (const auto* mapping = std::get_if<Mapping>(&record))
@@ -23,6 +22,7 @@ std::vector<std::string> mappings_replayed(LiveState& live) {
 }
 
 TEST(LiveState, KeepsOnlyWhatLiveProcessesStillMap) {
+  using namespace capture;
   constexpr Task kParent{1, 1}, kChild{2, 2};
   LiveState live;
   for (const Record& record : std::vector<Record>{
