@@ -102,7 +102,7 @@ def short_processes() -> None:
     weights = [line.rsplit(" ", 1) for line in output("scorch export --format folded -i short.profile").splitlines()]
     shown = sum(float(weight) for _, weight in weights)
     unsampled = sum(float(weight) for stack, weight in weights if stack.endswith("[unsampled]")) / shown
-    used = next(total["value"] for total in report("short.profile")["totals"] if total["name"] == "task-clock")
+    used = report("short.profile")["totals"]["task-clock"]
     row(duration(used / 1e9), duration(shown / 1e9), judged(f"{unsampled:.1%}", unsampled < 0.02))
 
 
