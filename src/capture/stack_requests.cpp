@@ -10,6 +10,10 @@ void StackRequests::fell_short(int32_t pid, uint64_t copied_bytes) {
   change(pid, [&](Request& request) { request.stack_bytes = std::max(request.stack_bytes, wanted); });
 }
 
+void StackRequests::copies_suffice(int32_t pid) {
+  change(pid, [](Request& request) { request.stack_bytes = 0; });
+}
+
 void StackRequests::has_interpreter(int32_t pid, std::shared_ptr<const Interpreter> interpreter) {
   change(pid, [&](Request& request) {
     request.runtime_state = true;

@@ -43,6 +43,8 @@ class StackRequests {
 
   // A walk ran off the end of a copy of this size.
   void fell_short(int32_t pid, uint64_t copied_bytes);
+  // The process's stacks fit in the kernel's copy again.
+  void copies_suffice(int32_t pid);
   void has_interpreter(int32_t pid, std::shared_ptr<const Interpreter> interpreter = {});
   void has_goroutines(int32_t pid);
   void describe_go_thread(Task task, const GoThread& thread);

@@ -64,6 +64,7 @@ void SampleHolder::set_holding(bool holding) {
 }
 
 void SampleHolder::write(const capture::Record& record) {
+  if (const auto* exit = std::get_if<capture::Exit>(&record)) gainless_.erase(exit->task.tid);
   const auto* sample = std::get_if<capture::Sample>(&record);
   const auto cpu = sample != nullptr && !sample->blocking ? cpus_.find(sample->cpu) : cpus_.end();
   if (cpu == cpus_.end() || sample->time_ns < cpu->second.holding_since_ns || sample->registers == nullptr)
@@ -87,6 +88,7 @@ void SampleHolder::complete(capture::Sample& sample, Cpu& cpu) {
   if (reading_.outcome == CpuHolder::Outcome::Unreadable) ++unreadable_;
   if (reading_.outcome != CpuHolder::Outcome::Held) return;
   ++held_;
+  note_gain(sample);
   sample.runtime_state = reading_.runtime_state;
   sample.outer_stack_address = reading_.stack.outer.address;
   sample.outer_stack = reading_.stack.outer.bytes();
@@ -99,6 +101,19 @@ void SampleHolder::complete(capture::Sample& sample, Cpu& cpu) {
       (!sample.kernel_chain.empty() ||
        as_text(whole.bytes().first(compared)) == as_text(sample.stack.first(compared))))
     reading_.stack.give_to(sample);
+}
+
+// Holding costs far more than sampling, and one deep moment must not cost a compiler its whole run. Starting
+// again loses a dozen samples' outer frames, so it goes on for several times as many that gain nothing.
+void SampleHolder::note_gain(const capture::Sample& sample) {
+  constexpr unsigned kMostGainless = 64;
+  const WholeStack& whole = reading_.stack;
+  if (whole.inner.size == 0 || whole.inner.size > sample.stack.size() || whole.outer.size != 0) {
+    gainless_.erase(sample.task.pid);
+  } else if (++gainless_[sample.task.pid] == kMostGainless) {
+    gainless_.erase(sample.task.pid);
+    settings_.requests.copies_suffice(sample.task.pid);
+  }
 }
 
 void SampleHolder::write_note() {

@@ -24,6 +24,7 @@ class SampleHolder final : public capture::RecordSink {
 
   void write(const capture::Record& record) override;
   // With the drainer held off: says so, once, if many samples could not be held.
+  void note_gain(const capture::Sample& sample);
   void write_note();
 
  private:
@@ -49,6 +50,7 @@ class SampleHolder final : public capture::RecordSink {
   uint64_t held_ = 0;
   uint64_t moved_ = 0;
   uint64_t unreadable_ = 0;
+  std::map<int32_t, unsigned> gainless_;  // by pid: held samples in a row that the kernel's copy covered
   bool noted_ = false;
 };
 
