@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "interpreter_messages.h"
+#include "library_options.h"
 #include "scorch/base/error.h"
 #include "scorch/capture/interpreter.h"
 
@@ -29,7 +30,9 @@ void InterpreterRelay::add(int32_t pid, const capture::Interpreter& interpreter)
   ::bpf_map_update_elem(program_.map("python_programs"), &shape, &known, BPF_ANY);
   if (walks_) return;
 
-  const bpf_map_create_opts options{.sz = sizeof options, .map_flags = BPF_F_INNER_MAP};
+  bpf_map_create_opts options;
+  clear_options(options);
+  options.map_flags = BPF_F_INNER_MAP;
   walks_.reset(::bpf_map_create(BPF_MAP_TYPE_ARRAY, "python_walk", sizeof(uint32_t), sizeof(python_walk),
                                 lanes_ * known.cpus, &options));
   const int first = 0, walks = walks_.get();

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "library_options.h"
 #include "sampler.h"
 #include "scorch/base/text.h"
 
@@ -59,7 +60,9 @@ void CloseObject::operator()(bpf_object* object) const { ::bpf_object__close(obj
 Object open_object(const char* start, const char* end) {
   libbpf_warnings.clear();
   ::libbpf_set_print(keep_warning);
-  const bpf_object_open_opts options{.sz = sizeof options, .object_name = "scorch"};
+  bpf_object_open_opts options;
+  clear_options(options);
+  options.object_name = "scorch";
   Object object(::bpf_object__open_mem(
       start, reinterpret_cast<uintptr_t>(end) - reinterpret_cast<uintptr_t>(start), &options));
   if (!object) refuse("read the BPF program");

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "library_options.h"
 #include "sampler.bpf.o.h"
 #include "scorch/perf/open.h"
 #include "wait_messages.h"
@@ -54,8 +55,7 @@ void Program::attach(const char* entry) {
 
 void Program::attach(const char* entry, const UniqueFd& event, Cookie cookie) {
   bpf_link_create_opts options;
-  std::memset(&options, 0, sizeof options);  // libbpf checks the padding too
-  options.sz = sizeof options;
+  clear_options(options);
   options.perf_event.bpf_cookie = cookie.word;
   if (!links_.emplace_back(
           std::max(::bpf_link_create(entry_fd(entry), event.get(), BPF_PERF_EVENT, &options), -1)))

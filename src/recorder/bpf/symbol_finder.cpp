@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "library_options.h"
 #include "sampler.h"
 #include "scorch/base/numbers.h"
 #include "scorch/base/text.h"
@@ -26,8 +27,7 @@ std::optional<SymbolFinder> SymbolFinder::load() {
 std::optional<capture::KernelSymbol> SymbolFinder::find(uint64_t address) {
   query_ = {address};
   bpf_test_run_opts run;
-  std::memset(&run, 0, sizeof run);  // libbpf checks the padding too
-  run.sz = sizeof run;
+  clear_options(run);
   run.ctx_in = &query_;
   run.ctx_size_in = sizeof query_;
   ::bpf_prog_test_run_opts(::bpf_program__fd(::bpf_object__next_program(object_.get(), nullptr)), &run);
