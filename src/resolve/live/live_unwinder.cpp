@@ -43,6 +43,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
 
   void forget(int32_t pid) {
     live_.erase(pid);
+    copies_.erase(pid);
     shared_.requests.forget(pid);
   }
 
@@ -97,6 +98,15 @@ class LiveUnwinder::State final : public capture::RecordSink {
     }
   }
 
+  // Taking more can slow a program by a tenth, which is not worth a compiler's few deep moments.
+  void note_depth(const capture::Sample& sample, StackEnd end) {
+    constexpr uint64_t kSamplesPerShortCopy = 50;
+    Copies& copies = copies_[sample.task.pid];
+    ++copies.all;
+    if (end == StackEnd::SnapshotExhausted && ++copies.too_short * kSamplesPerShortCopy > copies.all)
+      shared_.requests.fell_short(sample.task.pid, sample.stack.size());
+  }
+
   void write_sample(const capture::Sample& sample) {
     if (sample.registers == nullptr) return next_.write(sample);
     capture::Sample stored = sample;
@@ -110,7 +120,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
     shared_.space = &process.space;
     shared_.time_ns = sample.time_ns;
     const StackEnd end = walk(sample, process);
-    if (end == StackEnd::SnapshotExhausted) shared_.requests.fell_short(sample.task.pid, sample.stack.size());
+    note_depth(sample, end);
     if (walker_.unowned_pc() != 0) {
       if (const auto size = processes_.jit_code(sample.task.pid, process)->watch_map(sample.time_ns))
         write(*size);
@@ -146,6 +156,11 @@ class LiveUnwinder::State final : public capture::RecordSink {
   LiveProcess::Shared shared_;
   absl::flat_hash_map<const unwind::Module*, std::shared_ptr<const runtimes::Build>> builds_;
   absl::node_hash_map<int32_t, LiveProcess> live_;  // only those that have needed one
+  struct Copies {
+    uint64_t all = 0;
+    uint64_t too_short = 0;
+  };
+  absl::flat_hash_map<int32_t, Copies> copies_;  // by pid
   std::vector<uint64_t> chain_;
   bool has_narrow_vdso_ = false;
 };
