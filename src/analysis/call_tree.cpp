@@ -35,7 +35,7 @@ class PathTable {
   };
 
   PathTable(const Profile& profile, EventId event, const CallTreeOptions& options)
-      : profile_(profile), event_(event), weighting_(options.weighting), path_of_(profile.stacks.size()) {
+      : profile_(profile), event_(event), path_of_(profile.stacks.size()) {
     paths.reserve(profile.stacks.size() + profile.threads.size());
     paths.emplace_back();
     const auto differ = [](const Thread& a, const Thread& b) { return a.name != b.name; };
@@ -83,8 +83,7 @@ class PathTable {
   }
 
   void add(const Sample& sample) {
-    const uint64_t weight = weighting_ == Weighting::Period ? sample.weight : sample.count;
-    if (sample.event != event_ || weight == 0) return;
+    if (sample.event != event_ || sample.weight == 0) return;
     StackId stack = sample.stack;
     for (; stack != StackId::Empty && path_of_[stack] < first_of_thread_;
          stack = profile_.stacks[stack].caller) {
@@ -96,13 +95,12 @@ class PathTable {
           {.parent = path, .label = static_cast<uint32_t>(profile_.stacks[unseen_.back()].frame)});
       path = path_of_[unseen_.back()] = static_cast<uint32_t>(paths.size() - 1);
     }
-    paths[path].total += weight;
+    paths[path].total += sample.weight;
     paths[path].samples += sample.count;
   }
 
   const Profile& profile_;
   EventId event_;
-  Weighting weighting_;
   Table<StackId, uint32_t> path_of_;  // stale when below first_of_thread_
   uint32_t first_of_thread_ = 1;
   uint32_t thread_root_ = 0;

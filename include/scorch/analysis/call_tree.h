@@ -7,10 +7,7 @@
 
 namespace scorch {
 
-enum class Weighting : uint8_t { Period, Samples };
-
 struct CallTreeOptions {
-  Weighting weighting = Weighting::Period;
   bool reversed = false;     // leaves at the root, so a thread's name comes last
   bool thread_roots = true;  // a stack starts with its thread's name, if it has one
   bool split_kinds = false;  // frames of one name stay apart if they differ in `kind` or `inlined`
