@@ -1,8 +1,11 @@
 #include "scorch/analysis/call_tree.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <numeric>
 #include <span>
+#include <tuple>
 #include <utility>
 
 namespace scorch {
@@ -113,7 +116,7 @@ class TreeGrower {
  public:
   TreeGrower(const Profile& profile, EventId event, const CallTreeOptions& options,
              const CallNodeVisitor& visit)
-      : options_(options), visit_(visit), table_(profile, event, options) {
+      : profile_(profile), options_(options), visit_(visit), table_(profile, event, options) {
     const auto ranks = rank_names(profile);
     labels_.reserve(profile.frames.size() + profile.threads.size());
     for (const Frame& frame : profile.frames) {
@@ -136,10 +139,12 @@ class TreeGrower {
   }
 
  private:
+  static constexpr uint32_t kNoIndex = UINT32_MAX;
   struct Label {
     uint64_t key;
     StringId name;
     FrameId frame;
+    uint32_t line_index = kNoIndex;  // in line_weights_
   };
   struct Member {
     uint64_t key;
@@ -183,6 +188,8 @@ class TreeGrower {
       if (member.total > heaviest->total) heaviest = &member;
     }
     if (static_cast<double>(node.total) < least_total_) return members_.resize(set.begin);
+    // A path with most of the weight settles it, which spares most nodes the sums.
+    if (heaviest->total <= node.total / 2) heaviest = &on_heaviest_line(members);
     name_after(heaviest->path, node);
     if (members.size() == 1 && !options_.reversed) {
       step_to_children(follow_only_children(heaviest->path, node));
@@ -197,6 +204,30 @@ class TreeGrower {
     }
     members_.resize(set.begin);
     queue_children(node);
+  }
+
+  // Many light paths on one line can outweigh the heaviest path.
+  const Member& on_heaviest_line(std::span<const Member> members) {
+    const Member* found = members.data();
+    uint64_t most = 0;
+    for (const Member& member : members) {
+      const uint32_t line = line_index_of(member.path);
+      if ((line_weights_[line] += member.total) <= most) continue;
+      most = line_weights_[line];
+      found = &member;
+    }
+    for (const Member& member : members) line_weights_[line_index_of(member.path)] = 0;
+    return *found;
+  }
+
+  uint32_t line_index_of(uint32_t path) {
+    Label& label = labels_[table_.paths[path].label];
+    if (label.line_index != kNoIndex) return label.line_index;
+    const Frame frame = label.frame == CallNode::kNoFrame ? Frame{} : profile_.frames[label.frame];
+    const auto [entry, is_new] =
+        line_indexes_.try_emplace({frame.module, frame.file, frame.line}, line_indexes_.size());
+    if (is_new) line_weights_.push_back(0);
+    return label.line_index = entry->second;
   }
 
   void name_after(uint32_t path, CallNode& node) const {
@@ -246,10 +277,13 @@ class TreeGrower {
     ++visited_;
   }
 
+  const Profile& profile_;
   const CallTreeOptions& options_;
   const CallNodeVisitor& visit_;
   PathTable table_;
   std::vector<Label> labels_;
+  absl::flat_hash_map<std::tuple<ModuleId, StringId, uint32_t>, uint32_t> line_indexes_;
+  std::vector<uint64_t> line_weights_;  // all 0 between nodes
   double least_total_ = 1;
   std::vector<Member> members_, stepped_;
   std::vector<Pending> pending_;

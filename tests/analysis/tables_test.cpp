@@ -69,6 +69,20 @@ TEST(CallTree, PrunesSmallNodesAndKeepsTheirWeightInTheParent) {
   EXPECT_EQ(profile.frames[tree[1].frame].line, 1);
 }
 
+TEST(CallTree, ANodeIsOnItsHeaviestLineThoughNoPathThereIsTheHeaviest) {
+  const Profile profile = make_profile({{"main@1;f@10", 4}, {"main@2;f@20", 3}, {"main@3;f@20", 3}});
+  const auto lines = [&](bool reversed) {
+    std::string text;
+    for (const CallNode& node : build_call_tree(profile, {}, {.reversed = reversed})) {
+      if (node.depth > 0)
+        text += formatted("{}:{} ", profile.strings[node.name], profile.frames[node.frame].line);
+    }
+    return text;
+  };
+  EXPECT_EQ(lines(false), "main:1 f:20 ");
+  EXPECT_EQ(lines(true), "f:20 main:1 ");
+}
+
 TEST(FunctionCosts, GiveInlinedCodeToTheLineOfItsCall) {
   const Profile profile = make_profile(
       {{"main;f@10", 1}, {"main;f@11;+g@3", 2}, {"main;f@11;+g@3;h", 4}, {"main;f@12;f@12;f@10", 8}});

@@ -23,7 +23,7 @@ struct CallNode {
   uint64_t total = 0;    // above 0, but for the root of an empty tree
   uint64_t samples = 0;  // behind `total`
   StringId name{};       // in the profile's strings
-  // The heaviest of the frames merged here, for its kind, module and line. kNoFrame for the root and threads.
+  // Of the frames merged here, one on the line that has the most weight. kNoFrame for the root and threads.
   FrameId frame = kNoFrame;
   uint32_t parent = 0;
   uint32_t depth = 0;
