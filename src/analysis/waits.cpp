@@ -159,7 +159,8 @@ class WaitFinder {
     struct Sums {
       WaitRow row;
       double count = 0;
-      uint64_t heaviest = 0;
+      std::map<std::pair<StringId, uint32_t>, uint64_t> lines;
+      uint64_t heaviest = 0;  // of `lines`
       std::map<std::string, uint64_t> wakers;
       std::map<std::vector<StringId>, uint64_t> paths;
     };
@@ -174,11 +175,14 @@ class WaitFinder {
       sums.count += group.count;
       sums.paths[callers_of(place)] += group.total;
       for (const auto& [where, waker] : group.wakers) sums.wakers[name_of(*waker.first)] += waker.second;
-      if (place == StackId::Empty || group.total <= sums.heaviest) continue;
-      sums.heaviest = group.total;
-      sums.row.is_unnamed = frame_at(place).unnamed;
-      sums.row.file = frame_at(place).file;
-      sums.row.line = frame_at(place).line;
+      if (place == StackId::Empty) continue;
+      const Frame& frame = frame_at(place);
+      const uint64_t of_line = sums.lines[{frame.file, frame.line}] += group.total;
+      if (of_line <= sums.heaviest) continue;
+      sums.heaviest = of_line;
+      sums.row.is_unnamed = frame.unnamed;
+      sums.row.file = frame.file;
+      sums.row.line = frame.line;
     }
     std::vector<WaitRow> rows;
     for (auto& [key, sums] : by_name) {

@@ -96,6 +96,12 @@ TEST(Waits, AWakerWithOnlyKernelFramesGoesByItsThread) {
   EXPECT_EQ(find_waits(profile, {}).of_all.at(0).wakers.at(0).function, "[app]");
 }
 
+TEST(Waits, ARowNamesTheLineWithTheMostWaitingOverAllCallers) {
+  Profile profile = make_profile({{"a;nap@10", 4}, {"b;nap@20", 3}, {"c;nap@20", 3}});
+  profile.events.front() = {.name = "offcpu-time", .unit = Unit::Nanoseconds, .kind = EventKind::WaitTime};
+  EXPECT_EQ(find_waits(profile, {}).of_all.at(0).line, 20U);
+}
+
 TEST(Waits, StandardLibrariesAreNotThePlace) {
   for (const char* library :
        {"runtime.notesleep;runtime.futex", "java.lang.Thread.sleep;JVM_Sleep|/jdk/libjvm.so",
