@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include "../gzip.h"
+#include "scorch/analysis/waits.h"
 #include "scorch/base/parallel.h"
 #include "settings.h"
 #include "thinning.h"
@@ -38,7 +39,7 @@ void fit_run(exporters::PageRun& run, std::vector<Sample>& kept, size_t max_rows
   for (run.rows = run.profile->samples;; max_rows = run.rows.size() / 2) {
     const size_t before = run.rows.size();
     if (before > max_rows) run.rows = kept = exporters::thinned(*run.profile, max_rows);
-    find_wakeups(run);
+    run.wakeups = wakeups_ending(*run.profile, run.rows);
     if (find_used_stacks(run) <= max_paths) return;
     if (before > max_rows && run.rows.size() >= before) {
       fail(

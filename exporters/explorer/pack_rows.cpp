@@ -1,5 +1,3 @@
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -61,19 +59,6 @@ std::string pack_wait_places(const PageRun& run) {
 }
 
 }  // namespace
-
-void find_wakeups(PageRun& run) {
-  const Profile& profile = *run.profile;
-  run.wakeups.clear();
-  if (profile.wakeups.empty()) return;
-  absl::flat_hash_set<std::pair<int32_t, uint64_t>> ends;
-  for (const Sample& row : run.rows) {
-    if (row.duration_ns > 0) ends.emplace(profile.threads[row.thread].tid, row.time_ns + row.duration_ns);
-  }
-  for (const Wakeup& wakeup : profile.wakeups) {
-    if (ends.contains({profile.threads[wakeup.woken].tid, wakeup.time_ns})) run.wakeups.push_back(wakeup);
-  }
-}
 
 std::string pack_rows(const PageRun& run) {
   const Profile& profile = *run.profile;

@@ -21,9 +21,6 @@ struct PageRun {
 
 enum StackUse : uint8_t { kUnusedStack, kCallerStack, kWholeStack };
 
-// Fills in `wakeups`.
-void find_wakeups(PageRun& run);
-
 // Fills in `use`, and returns how many stacks have one.
 size_t find_used_stacks(PageRun& run);
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "scorch/analysis/filter.h"
+#include "scorch/analysis/waits.h"
 #include "scorch/base/error.h"
 
 namespace scorch {
@@ -195,7 +196,7 @@ void ProfileMerger::add(const Profile& profile) {
     sample.stack = rows.copy(sample.stack);
     merged.samples.push_back(sample);
   }
-  for (const Wakeup& wakeup : profile.wakeups) {
+  for (const Wakeup& wakeup : wakeups_ending(profile, profile.samples)) {
     merged.wakeups.push_back({wakeup.time_ns + start_ns, rows.copy(wakeup.woken), rows.copy(wakeup.waker),
                               rows.copy(wakeup.stack)});
   }

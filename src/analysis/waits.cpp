@@ -1,6 +1,7 @@
 #include "scorch/analysis/waits.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <cmath>
@@ -222,5 +223,18 @@ void check_for_waits(const Profile& profile, EventId event) {
 }
 
 Waits find_waits(const Profile& profile, EventId event) { return WaitFinder(profile, event).run(); }
+
+std::vector<Wakeup> wakeups_ending(const Profile& profile, std::span<const Sample> rows) {
+  if (profile.wakeups.empty()) return {};
+  absl::flat_hash_set<std::pair<int32_t, uint64_t>> ends;
+  for (const Sample& row : rows) {
+    if (row.duration_ns > 0) ends.emplace(profile.threads[row.thread].tid, row.time_ns + row.duration_ns);
+  }
+  std::vector<Wakeup> ending;
+  for (const Wakeup& wakeup : profile.wakeups) {
+    if (ends.contains({profile.threads[wakeup.woken].tid, wakeup.time_ns})) ending.push_back(wakeup);
+  }
+  return ending;
+}
 
 }  // namespace scorch

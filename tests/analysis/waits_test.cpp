@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "scorch/analysis/hot_table.h"
+#include "scorch/analysis/merge.h"
 #include "test_profile.h"
 
 namespace scorch::test {
@@ -162,6 +163,20 @@ TEST(Waits, ATimeRangeClipsThemAndKeepsTheirWakers) {
   for (uint64_t from = 0; from < 1000; from += 143)
     sum += apply_filter(profile, {.from_ns = from, .until_ns = from + 143}).kept.weight;
   EXPECT_EQ(sum, 2700);
+}
+
+TEST(Waits, AMergeKeepsOnlyTheWakersOfThoseThatItKeeps) {
+  const Profile profile = WallProfile()
+                              .waits(1, kMutex, WaitKind::Lock, 0, 300)
+                              .woken_from("main;hold")
+                              .waits(2, kMutex, WaitKind::Lock, 0, 300)
+                              .woken_from("main;secret")
+                              .profile();
+  ProfileMerger merger;
+  merger.add(apply_filter(profile, {.tids = {1}}).profile);
+  const Profile merged = std::move(merger).finish();
+  EXPECT_THAT(texts_of(find_waits(merged, {}).of_all), ElementsAre("lock take 300 x1 max 300, 300 by hold"));
+  for (uint32_t id = 0; id < merged.strings.size(); ++id) EXPECT_NE(merged.strings[StringId{id}], "secret");
 }
 
 TEST(Waits, AnAllocationsLifeIsNotClipped) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -59,5 +60,8 @@ Table<FrameId, uint8_t> frames_of_the_program(const Profile& profile);
 void check_for_waits(const Profile& profile, EventId event);
 
 Waits find_waits(const Profile& profile, EventId event);
+
+// Those of the profile's wake-ups that end one of the rows. A filter leaves the others behind.
+std::vector<Wakeup> wakeups_ending(const Profile& profile, std::span<const Sample> rows);
 
 }  // namespace scorch
