@@ -14,9 +14,7 @@ void write_annotation(const Selection& selection, StringId function, const Annot
   const Profile& profile = selection.profile;
   const Event& event = profile.events[selection.event];
   FunctionCosts costs = function_costs(profile, selection.event, function);
-  // A script was not built into its interpreter, whose age and build id say nothing of it.
-  for (SiteCost& site : costs.lines)
-    if (site.frame.kind == FrameKind::Jit || is_script(site.frame.kind)) site.frame.module = ModuleId::None;
+  for (SiteCost& site : costs.lines) site.frame.module = built_into(site.frame);
   RecordedFiles files(profile, options);
   const Listing listing{profile, event, costs, options, files};
 

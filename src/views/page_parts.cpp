@@ -35,7 +35,7 @@ std::map<StringId, SampledFile> sampled_files(const Profile& profile) {
     is_seen[id] = 1;
     const Frame& frame = profile.frames[id];
     if (frame.line == 0 || frame.file == StringId::Empty) continue;
-    files[frame.file].module = frame.module;
+    files[frame.file].module = built_into(frame);
     files[frame.file].lines_by_function[frame.function].insert(frame.line);
   }
   return files;

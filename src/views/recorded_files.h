@@ -7,6 +7,12 @@
 
 namespace scorch {
 
+// The binary that a frame's source was compiled into. A script has none: its runtime's age and build id say
+// nothing of it.
+inline ModuleId built_into(const Frame& frame) {
+  return frame.kind == FrameKind::Jit || is_script(frame.kind) ? ModuleId::None : frame.module;
+}
+
 // Finds on today's disk the binaries and sources that a profile names, and notes what is gone or has changed.
 class RecordedFiles {
  public:

@@ -4,6 +4,7 @@
 #include "disassembler.h"
 #include "scorch/analysis/names.h"
 #include "scorch/views/annotation.h"
+#include "scorch/views/page_parts.h"
 #include "scorch/views/report.h"
 #include "scorch/views/top_text.h"
 #include "support/run.h"
@@ -128,6 +129,17 @@ TEST(Annotation, KeepsTheLineNumbersWhenTheSourceIsMissingShortOrAPipe) {
   expect_warning("the source /src/app.c is missing");
   box.write("src/app.c", "one line\n");
   expect_warning("has changed: it has fewer lines");
+}
+
+TEST(Excerpts, OfJitCodeNeedNoBinary) {
+  const Sandbox box;
+  box.write("app.c", "one line\n");
+  Profile profile = make_profile({{"f@1"}});
+  profile.modules.back().path = profile.strings.add(box.path("gone"));
+  const auto notes = [&] { return read_source_excerpts(profile, {.source_folders = {box.path()}}).notes; };
+  EXPECT_THAT(notes(), testing::ElementsAre(HasSubstr("the binary")));
+  profile.frames.back().kind = FrameKind::Jit;
+  EXPECT_THAT(notes(), testing::IsEmpty());
 }
 
 // Lists a function `f` written in assembly.
