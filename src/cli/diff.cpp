@@ -23,7 +23,7 @@ class DiffCommand final : public Command {
         {
             {"BEFORE", &before_, "", "The earlier profile, of any kind", {}, true},
             {"AFTER", &after_, "", "The later one", {}, true},
-            {"-o,--output", &svg_, "FILE",
+            {"-o,--output", &picture_, "FILE",
              "Also draw a flame graph, red where time grew and blue where it shrank; a name in .html gives "
              "the explorer"},
             {"--normalize", &normalize_, "", "Compare shares of each profile's total, not amounts"},
@@ -40,7 +40,9 @@ class DiffCommand final : public Command {
   int run() override {
     reader_.check_inputs({before_, after_});
     if (before_ == "-" && after_ == "-") throw UsageError("only one profile can come from standard input");
-    if (svg_) check_picture_output({before_, after_}, *svg_);
+    if (picture_) check_picture_output({before_, after_}, *picture_);
+    const bool wants_page = picture_ && names_a_page(*picture_);
+    if (!wants_page) page_.refuse_source();
     auto [before, after] = reader_.read_to_compare(before_, after_);
     const Comparison comparison(std::move(before), std::move(after), normalize_);
     if (!reader_.names_an_event()) name_other_events(comparison.before());
@@ -50,14 +52,14 @@ class DiffCommand final : public Command {
     if (fail_above_) verdict = judge(comparison, rows, *fail_above_);
 
     try {
-      if (svg_ && names_a_page(*svg_)) {
+      if (wants_page) {
         write_page(comparison);
-      } else if (svg_) {
-        Output out = Output::to_path(*svg_);
+      } else if (picture_) {
+        Output out = Output::to_path(*picture_);
         write_diff_flame_graph(comparison.tree(), header, {}, out);
         out.commit();
       }
-      if (svg_ != "-") print(comparison, header, rows, verdict);
+      if (picture_ != "-") print(comparison, header, rows, verdict);
     } catch (const ClosedPipe&) {
       // Under `| head` the verdict must still come.
     }
@@ -70,7 +72,7 @@ class DiffCommand final : public Command {
     page_.explorer.normalized = normalize_;
     // The table's filters have already hidden what they hide.
     page_.explorer.start["runtime"] = "yes";
-    Output out = Output::to_path(*svg_);
+    Output out = Output::to_path(*picture_);
     const PageOptions::Input inputs[] = {{comparison.before(), before_}, {comparison.after(), after_}};
     page_.write(inputs, reader_, out);
   }
@@ -102,7 +104,7 @@ class DiffCommand final : public Command {
   RowOptions rows_;
   PageOptions page_;
   std::string before_, after_;
-  std::optional<std::string> svg_;
+  std::optional<std::string> picture_;
   std::optional<double> fail_above_;
   bool normalize_ = false, json_ = false;
 };

@@ -28,7 +28,7 @@ class FlameCommand : public Command {
     if (flame_.chart && flame_.reversed) throw UsageError("--chart and --reverse cannot be combined");
     check_picture_output({reader_.input()}, output_);
     if (names_a_page(output_)) return write_page();
-    if (page_.with_source) throw UsageError("an SVG has no place for source code\nend the name in .html");
+    page_.refuse_source();
     const Selection selection = reader_.read();
     Output out = Output::to_path(output_);
     const Quality quality = write_flame_graph(selection.profile, selection.event, flame_, out);

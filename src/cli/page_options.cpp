@@ -24,6 +24,11 @@ void PageOptions::declare(Options& options) {
   options.push_back({"--source", &source_folders, "DIR", "Look for source files in this folder first"});
 }
 
+void PageOptions::refuse_source() const {
+  if (with_source)
+    throw UsageError("only the explorer has a place for source code\ngive -o a name that ends in .html");
+}
+
 void PageOptions::write(std::span<const Input> inputs, const ReaderOptions& reader, Output& out) const {
   AnnotateOptions places{.source_folders = source_folders};
   if (!reader.symfs().empty()) places.search.roots.insert(places.search.roots.begin(), reader.symfs());

@@ -21,6 +21,8 @@ struct PageOptions {
   };
 
   void declare(Options& options);
+  // For an output that is not the explorer. Throws UsageError if source code was asked for.
+  void refuse_source() const;
 
   // Of one profile, or of an earlier and a later one. Commits the output.
   void write(std::span<const Input> inputs, const ReaderOptions& reader, Output& out) const;

@@ -48,6 +48,17 @@ TEST_F(Page, LeavesNothingAfterBadInput) {
   EXPECT_THAT(run("scorch view -i a.folded -o a.svg").err, HasSubstr("end the name in .html"));
 }
 
+TEST_F(Page, IsTheOnlyOutputThatTakesSource) {
+  for (const std::string command :
+       {"flame -i a.folded -o a.svg", "diff a.folded a.folded -o a.svg", "diff a.folded a.folded"}) {
+    const Result result = run("scorch " + command + " --with-source");
+    EXPECT_EQ(result.status, 2) << command;
+    EXPECT_THAT(result.err, HasSubstr("ends in .html")) << command;
+  }
+  EXPECT_FALSE(box.exists("a.svg"));
+  EXPECT_EQ(run("scorch diff a.folded a.folded -o a.html --with-source").status, 0);
+}
+
 TEST_F(Page, ComesFromAnyNameInHtml) {
   const Result result =
       run("scorch flame -i a.folded -o f.HTML && scorch diff a.folded a.folded -o d.html >/dev/null && "
