@@ -8,19 +8,15 @@
 
 #include "output_checks.h"
 #include "page_options.h"
+#include "scorch/base/environment.h"
+#include "scorch/base/paths.h"
 #include "scorch/base/text.h"
 
 namespace scorch::cli {
 namespace {
 
-std::string environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string make_private_folder() {
-  const std::string parent = environment_value("TMPDIR");
-  std::string folder = std::filesystem::absolute(parent.empty() ? "/tmp" : parent) / "scorch-view-XXXXXX";
+  std::string folder = std::filesystem::absolute(temporary_folder()) / "scorch-view-XXXXXX";
   if (::mkdtemp(folder.data()) == nullptr) {
     fail(
         "cannot make a folder for the page: {}\nset TMPDIR to a folder that you can write to, or name a file "

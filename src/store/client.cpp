@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "scorch/base/bytes.h"
+#include "scorch/base/environment.h"
 #include "scorch/base/files.h"
 #include "scorch/base/text.h"
 
@@ -39,14 +40,9 @@ std::string escaped(std::string_view text, std::string_view before_hex) {
   return result;
 }
 
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string find_password() {
-  const std::string path = from_environment("CLICKHOUSE_PASSWORD_FILE");
-  if (path.empty()) return from_environment("CLICKHOUSE_PASSWORD");
+  const std::string path = environment_value("CLICKHOUSE_PASSWORD_FILE");
+  if (path.empty()) return environment_value("CLICKHOUSE_PASSWORD");
   const std::optional<std::string> content = read_file(path);
   if (!content) fail_errno("cannot read the file that CLICKHOUSE_PASSWORD_FILE names");
   const std::string_view text = without_byte_order_mark(*content);
@@ -59,12 +55,12 @@ class HttpConnection final : public Connection {
       : url_(formatted("{}://{}/", address.tls ? "https" : "http", address.server)),
         password_(find_password()) {
     if (!curl_) fail("libcurl did not start");
-    const std::string user = from_environment("CLICKHOUSE_USER");
+    const std::string user = environment_value("CLICKHOUSE_USER");
     if (!user.empty() || !password_.empty()) {
       set(CURLOPT_USERNAME, user.empty() ? "default" : user.c_str());
       set(CURLOPT_PASSWORD, password_.c_str());
     }
-    if (const std::string authorities = from_environment("SSL_CERT_FILE"); !authorities.empty())
+    if (const std::string authorities = environment_value("SSL_CERT_FILE"); !authorities.empty())
       set(CURLOPT_CAINFO, authorities.c_str());
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, kConnectPatienceS);

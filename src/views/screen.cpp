@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <clocale>
-#include <cstdlib>
 #include <cwchar>
 
 #include "scorch/analysis/names.h"
+#include "scorch/base/environment.h"
 #include "scorch/base/format.h"
 #include "scorch/base/text.h"
 
@@ -42,11 +42,6 @@ std::string_view last_cells(std::string_view text, size_t width) {
   return {next, text.end()};
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 Screen Screen::of(int fd) {
@@ -54,7 +49,7 @@ Screen Screen::of(int fd) {
   if (ioctl(fd, TIOCGWINSZ, &size) != 0) return {};
   return {.columns = size.ws_col > 0 ? size.ws_col : size_t{80},
           .lines = size.ws_row > 0 ? size.ws_row : size_t{24},
-          .colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb"};
+          .colour = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb"};
 }
 
 std::string Screen::paint(std::string text, Style style) const {
