@@ -8,15 +8,38 @@
 
 #include "output_checks.h"
 #include "page_options.h"
+#include "scorch/base/clock.h"
 #include "scorch/base/environment.h"
+#include "scorch/base/folder.h"
 #include "scorch/base/paths.h"
 #include "scorch/base/text.h"
+#include "scorch/base/unique_fd.h"
 
 namespace scorch::cli {
 namespace {
 
+constexpr char kFolderPrefix[] = "scorch-view-", kPageName[] = "profile.html";
+// Nothing tells when a browser has done with a page, and it reads the file again at each reload.
+constexpr uint64_t kPageLifeNs = kNsPerSecond * 24 * 3600;
+
+// Only this user's, and never through a link, since anyone can make such a name in /tmp.
+void remove_old_pages() {
+  const std::string parent = temporary_folder() + '/';
+  for (const std::string& name : folder_entries(parent)) {
+    if (!name.starts_with(kFolderPrefix)) continue;
+    const std::string path = parent + name;
+    const UniqueFd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    struct stat status {};
+    if (!folder || ::fstat(folder.get(), &status) != 0 || status.st_uid != ::geteuid() ||
+        to_ns(status.st_mtim) + kPageLifeNs > now_ns(CLOCK_REALTIME))
+      continue;
+    ::unlinkat(folder.get(), kPageName, 0);
+    ::rmdir(path.c_str());
+  }
+}
+
 std::string make_private_folder() {
-  std::string folder = std::filesystem::absolute(temporary_folder()) / "scorch-view-XXXXXX";
+  std::string folder = std::filesystem::absolute(temporary_folder()) / formatted("{}XXXXXX", kFolderPrefix);
   if (::mkdtemp(folder.data()) == nullptr) {
     fail(
         "cannot make a folder for the page: {}\nset TMPDIR to a folder that you can write to, or name a file "
@@ -75,7 +98,8 @@ class ViewCommand final : public Command {
   }
 
   void show() {
-    const std::string folder = make_private_folder(), path = folder + "/profile.html";
+    remove_old_pages();
+    const std::string folder = make_private_folder(), path = folder + '/' + kPageName;
     page_.with_source = true;
     try {
       // The page stays private if it is moved out of its folder, and the browser gets the user's own mask.

@@ -41,6 +41,19 @@ TEST_F(Page, OpensInTheBrowser) {
   EXPECT_THAT(run("DISPLAY=:99 BROWSER=./none scorch view -i a.folded").err, HasSubstr("cannot run ./none"));
 }
 
+TEST_F(Page, GoesAfterADayAndTakesNothingElse) {
+  const Result result = run(R"sh(mkdir mine tmp/scorch-view-{old,recent,used}
+    touch {mine,tmp/scorch-view-{old,recent,used}}/profile.html tmp/scorch-view-used/notes
+    ln -s ../mine tmp/scorch-view-link
+    touch -h -d '25 hours ago' mine tmp/scorch-view-{old,used,link}
+    touch -d '23 hours ago' tmp/scorch-view-recent
+    page=$(scorch view -i a.folded) && rm -r "$(dirname "$page")" && find mine tmp -mindepth 1 | LC_ALL=C sort)sh");
+  EXPECT_EQ(result.out,
+            "mine/profile.html\ntmp/scorch-view-link\ntmp/scorch-view-recent\n"
+            "tmp/scorch-view-recent/profile.html\ntmp/scorch-view-used\ntmp/scorch-view-used/notes\n")
+      << result.err;
+}
+
 TEST_F(Page, LeavesNothingAfterBadInput) {
   const Result result =
       run("scorch view -i missing.data; scorch view -i a.folded --focus nothing -o a.html; ls tmp *.html");
