@@ -1,9 +1,6 @@
 // The fields of the address, which together are the view.
 
-export const DEFAULT_FIELDS = {
-  side: 'change',
-  event: '',
-  view: 'flame',
+export const NOTHING_SELECTED = {
   time: '',
   span: '',
   threads: '',
@@ -13,12 +10,19 @@ export const DEFAULT_FIELDS = {
   function: '',
   module: '',
   wait: '',
+  live: 'no',
+};
+
+export const DEFAULT_FIELDS = {
+  side: 'change',
+  event: '',
+  view: 'flame',
+  ...NOTHING_SELECTED,
   place: '',
   search: '',
   case: '',
   sort: '',
   order: '',
-  live: 'no',
   inverted: 'no',
   icicle: 'no',
   inlined: 'yes',

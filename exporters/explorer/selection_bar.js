@@ -6,21 +6,9 @@ import {fittedName} from '../web/names.js';
 import {countText, durationText, shareText, weightText} from '../web/words.js';
 import {momentText} from './axis.js';
 import {isWithinNoise} from './comparison.js';
+import {NOTHING_SELECTED} from './fields.js';
 import {changeCell} from './function_table.js';
 import {forEachRow, wholeOf} from './weights.js';
-
-export const NOTHING_SELECTED = {
-  time: '',
-  span: '',
-  threads: '',
-  focus: '',
-  hide: '',
-  zoom: '',
-  wait: '',
-  live: 'no',
-  function: '',
-  module: '',
-};
 
 /** Zooms the timeline to the range, or out again. @param {import('./model.js').Model} model */
 export function toggleTimeZoom(model) {
