@@ -30,6 +30,7 @@ const [MATCH, FIRST_HOT, CODE, KERNEL, FAINT, MATCHED_WAIT, BLOCKED, PREEMPTED, 
   0, 1, 6, 7, 8, 9, 10, 11, 12,
 ];
 export const FIRST_WAIT_TINT = MATCHED_WAIT;
+/** A lighter function would take a colour and a place in the key, and hardly show. */
 const LEAST_HOT_SHARE = 0.005;
 
 /** A thread that is held up stands out from one that waits for work. @param {{kind: string, wantsLock: boolean} | undefined} wait */

@@ -51,6 +51,7 @@ class Side {
         squares += (weight * weight) / series.count[row];
         sampled += weight;
       }
+      // The page has most times rounded down to the microsecond, so a row may seem to precede its run.
       const index =
         this.runs > 1
           ? firstPast(this.runs - 1, (later) => run.laterRuns[later] - 999 > series.time[row])

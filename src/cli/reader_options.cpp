@@ -30,6 +30,7 @@ std::optional<uint64_t> parse_time_bound(std::string_view text, uint64_t if_blan
   if (text.empty()) return if_blank;
   const double seconds = parse_real(text).value_or(-1);
   if (seconds < 0) return std::nullopt;
+  // Much more would overflow llround. UINT64_MAX itself means that there is no end.
   return seconds > 9e9 ? UINT64_MAX - 1 : static_cast<uint64_t>(std::llround(seconds * 1e9));
 }
 

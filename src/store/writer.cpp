@@ -8,6 +8,7 @@ namespace scorch::store {
 namespace {
 
 constexpr long kPushPatienceS = 30;
+// Bounds the memory of a recording that runs for weeks. Forgetting only sends some stacks again.
 constexpr size_t kMostRememberedHashes = 200'000;
 
 uint16_t today() { return day_of(now_ns(CLOCK_REALTIME) / kNsPerSecond); }

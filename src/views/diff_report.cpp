@@ -16,7 +16,7 @@ std::string amount_cell(const Comparison& comparison, double amount) {
   if (comparison.normalized()) return share_text(amount / comparison.total().before);
   if (amount > 0 && amount < 100 && comparison.event().unit == Unit::Samples)
     return formatted("{:.3g}", amount);
-  constexpr double kLargestWeight = 1.8446744073709550e19;
+  constexpr double kLargestWeight = 1.8446744073709550e19;  // the last double below 2^64
   return weight_cell(comparison.event(), static_cast<uint64_t>(std::min(std::round(amount), kLargestWeight)));
 }
 
