@@ -1,6 +1,7 @@
 #include "scorch/analysis/waits.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <cmath>
@@ -159,7 +160,8 @@ class WaitFinder {
     struct Sums {
       WaitRow row;
       double count = 0;
-      uint64_t heaviest = 0;
+      std::map<std::pair<StringId, uint32_t>, uint64_t> lines;
+      uint64_t heaviest = 0;  // of `lines`
       std::map<std::string, uint64_t> wakers;
       std::map<std::vector<StringId>, uint64_t> paths;
     };
@@ -174,11 +176,14 @@ class WaitFinder {
       sums.count += group.count;
       sums.paths[callers_of(place)] += group.total;
       for (const auto& [where, waker] : group.wakers) sums.wakers[name_of(*waker.first)] += waker.second;
-      if (place == StackId::Empty || group.total <= sums.heaviest) continue;
-      sums.heaviest = group.total;
-      sums.row.is_unnamed = frame_at(place).unnamed;
-      sums.row.file = frame_at(place).file;
-      sums.row.line = frame_at(place).line;
+      if (place == StackId::Empty) continue;
+      const Frame& frame = frame_at(place);
+      const uint64_t of_line = sums.lines[{frame.file, frame.line}] += group.total;
+      if (of_line <= sums.heaviest) continue;
+      sums.heaviest = of_line;
+      sums.row.is_unnamed = frame.unnamed;
+      sums.row.file = frame.file;
+      sums.row.line = frame.line;
     }
     std::vector<WaitRow> rows;
     for (auto& [key, sums] : by_name) {
@@ -218,5 +223,18 @@ void check_for_waits(const Profile& profile, EventId event) {
 }
 
 Waits find_waits(const Profile& profile, EventId event) { return WaitFinder(profile, event).run(); }
+
+std::vector<Wakeup> wakeups_ending(const Profile& profile, std::span<const Sample> rows) {
+  if (profile.wakeups.empty()) return {};
+  absl::flat_hash_set<std::pair<int32_t, uint64_t>> ends;
+  for (const Sample& row : rows) {
+    if (row.duration_ns > 0) ends.emplace(profile.threads[row.thread].tid, row.time_ns + row.duration_ns);
+  }
+  std::vector<Wakeup> ending;
+  for (const Wakeup& wakeup : profile.wakeups) {
+    if (ends.contains({profile.threads[wakeup.woken].tid, wakeup.time_ns})) ending.push_back(wakeup);
+  }
+  return ending;
+}
 
 }  // namespace scorch

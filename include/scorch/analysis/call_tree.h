@@ -7,10 +7,7 @@
 
 namespace scorch {
 
-enum class Weighting : uint8_t { Period, Samples };
-
 struct CallTreeOptions {
-  Weighting weighting = Weighting::Period;
   bool reversed = false;     // leaves at the root, so a thread's name comes last
   bool thread_roots = true;  // a stack starts with its thread's name, if it has one
   bool split_kinds = false;  // frames of one name stay apart if they differ in `kind` or `inlined`
@@ -26,7 +23,7 @@ struct CallNode {
   uint64_t total = 0;    // above 0, but for the root of an empty tree
   uint64_t samples = 0;  // behind `total`
   StringId name{};       // in the profile's strings
-  // The heaviest of the frames merged here, for its kind, module and line. kNoFrame for the root and threads.
+  // Of the frames merged here, one on the line that has the most weight. kNoFrame for the root and threads.
   FrameId frame = kNoFrame;
   uint32_t parent = 0;
   uint32_t depth = 0;
