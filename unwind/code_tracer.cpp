@@ -154,7 +154,7 @@ Expression reach(const Path& path, Arch arch, Value address) {
   // The last match wins: a frame pointer stays right when a loop pushes, and the stack pointer does not.
   for_each_preserved(arch, try_register);
   try_register(sp_register(arch));
-  try_register(architecture(arch).frame_pointer_rule.cfa_register);
+  try_register(fp_register(arch));
   return expression;
 }
 
@@ -229,7 +229,7 @@ std::optional<uint64_t> CodeTracer::frame_pointer_offset(uint64_t function_start
   std::optional<uint64_t> offset;
   Explorer{*this, arch}.explore(function_start, 0, pc, false, [&](const Path& path) {
     const Value sp = path.registers[sp_register(arch)];
-    const Value fp = path.registers[architecture(arch).frame_pointer_rule.cfa_register];
+    const Value fp = path.registers[fp_register(arch)];
     if (sp.term == fp.term) offset = fp.offset - sp.offset;
     return std::optional<GeneralRule>{};
   });

@@ -54,7 +54,7 @@ std::optional<Step> Walker::step_otherwise(const AddressSpace& space, const Rule
 // Of a blocked thread, /proc gives only the stack pointer and the pc.
 Step Walker::step_without_frame_pointer(const AddressSpace& space, const Site& site, Registers& registers,
                                         StackView stack) {
-  const unsigned frame_pointer = architecture(arch_).frame_pointer_rule.cfa_register;
+  const unsigned frame_pointer = fp_register(arch_);
   const auto offset = registers.has(frame_pointer) ? std::nullopt : site.module->frame_pointer_offset(site);
   if (!offset) return {StackEnd::BadRule};
   Registers caller = registers;

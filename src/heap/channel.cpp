@@ -16,7 +16,6 @@ namespace scorch::heap {
 namespace {
 
 static_assert(Channel::kLanes == HEAP_LANES);
-constexpr unsigned kFramePointer = kHostArch == Arch::Aarch64 ? 29 : 6;
 
 UniqueFd make_memory() {
   UniqueFd fd{::memfd_create("scorch-heap", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
@@ -92,7 +91,7 @@ std::optional<Message> Channel::front(size_t lane) {
     // One byte back from the return address is inside the call, where the caller's unwinding rule holds.
     message.registers.set(pc_register(kHostArch), raw.pc - 1);
     message.registers.set(sp_register(kHostArch), raw.sp);
-    message.registers.set(kFramePointer, raw.frame_pointer);
+    message.registers.set(fp_register(kHostArch), raw.frame_pointer);
     return message;
   }
   return std::nullopt;

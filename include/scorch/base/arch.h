@@ -28,6 +28,7 @@ struct Registers {
   }
 };
 
+constexpr unsigned fp_register(Arch arch) { return arch == Arch::Aarch64 ? 29 : 6; }
 constexpr unsigned sp_register(Arch arch) { return arch == Arch::Aarch64 ? 31 : 7; }
 constexpr unsigned pc_register(Arch arch) { return arch == Arch::Aarch64 ? 32 : 16; }
 

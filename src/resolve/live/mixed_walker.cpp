@@ -7,8 +7,6 @@ namespace {
 
 using capture::ChainWord;
 
-constexpr unsigned fp_register(Arch arch) { return arch == Arch::Aarch64 ? 29 : 6; }
-
 // A site lies at its pc, or one byte back, inside the call. Loading moves code by whole pages.
 ChainWord word_for(const unwind::Site& site, uint64_t pc) {
   return ChainWord::native(pc, ((site.address ^ pc) & 1) != 0);

@@ -9,8 +9,9 @@ namespace {
 
 using unwind::GoFunction;
 
-constexpr unsigned kFramePointer = 6, kGoroutineRegister = 14;
-constexpr unsigned kSp = sp_register(Arch::X86_64), kPc = pc_register(Arch::X86_64);
+constexpr unsigned kGoroutineRegister = 14;
+constexpr unsigned kFp = fp_register(Arch::X86_64), kSp = sp_register(Arch::X86_64),
+                   kPc = pc_register(Arch::X86_64);
 
 constexpr std::string_view kSystemStack = "runtime.systemstack", kCallC = "runtime.asmcgocall",
                            kMoreStack = "runtime.morestack", kCallback = "runtime.cgocallback",
@@ -109,7 +110,7 @@ class StackSwitches final : public Runtime {
     cursor.stack = stack;
     cursor.registers.set(kPc, stack.word(slot));
     cursor.registers.set(kSp, slot + 8);
-    if (has_frame && stack.has_word(slot - 8)) cursor.registers.set(kFramePointer, stack.word(slot - 8));
+    if (has_frame && stack.has_word(slot - 8)) cursor.registers.set(kFp, stack.word(slot - 8));
     return true;
   }
 
@@ -139,7 +140,7 @@ class StackSwitches final : public Runtime {
       return false;
     }
     if (function.name != kSystemStack && function.name != kCallC && function.name != kMoreStack) {
-      const uint64_t slot = cursor.registers.value[kFramePointer] + 8;
+      const uint64_t slot = cursor.registers.value[kFp] + 8;
       return (switch_to_other(cursor, slot, true, sp) || return_to(cursor, cursor.stack, slot, true));
     }
     // It has not switched yet, or has switched back.

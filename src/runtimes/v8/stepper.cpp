@@ -5,7 +5,8 @@
 namespace scorch::runtimes::v8 {
 namespace {
 
-constexpr unsigned kRbp = 6, kRsp = 7, kRip = 16;
+constexpr unsigned kRbp = fp_register(Arch::X86_64), kRsp = sp_register(Arch::X86_64),
+                   kRip = pc_register(Arch::X86_64);
 constexpr unsigned kOffsetRegister = 9, kBytecodeRegister = 12;  // the interpreter's
 
 // Below rbp. A frame without a function has a small even number in place of the context.
