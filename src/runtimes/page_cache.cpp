@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "scorch/base/process_memory.h"
+
 namespace scorch::runtimes {
 namespace {
 
@@ -50,8 +52,7 @@ bool PageCache::read(void* to, size_t size, uint64_t address) {
     const size_t slot = slot_for(address - start);
     auto& [held, touched] = pages_[slot];
     if (start < held.start || end > held.end) {
-      const iovec here{bytes_of(slot), kPageBytes}, there{reinterpret_cast<void*>(held.page), kPageBytes};
-      if (::process_vm_readv(task_, &here, 1, &there, 1, 0) != kPageBytes) return false;
+      if (read_process_memory(task_, held.page, {bytes_of(slot), kPageBytes}) != kPageBytes) return false;
       held = {held.page, 0, kPageBytes};
     }
     touched = {held.page, std::min(touched.start, start), std::max(touched.end, end)};

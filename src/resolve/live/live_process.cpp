@@ -1,8 +1,9 @@
 #include "live_process.h"
 
-#include <sys/uio.h>
+#include <cerrno>
 
 #include "scorch/base/error.h"
+#include "scorch/base/process_memory.h"
 
 namespace scorch {
 
@@ -30,13 +31,11 @@ void LiveProcess::add_runtime(const std::shared_ptr<const runtimes::Build>& buil
 }
 
 bool LiveProcess::read(uint64_t address, std::span<std::byte> into) {
-  const iovec local{into.data(), into.size()};
-  const iovec remote{reinterpret_cast<void*>(address), into.size()};
-  ssize_t size = ::process_vm_readv(pid_, &local, 1, &remote, 1, 0);
+  size_t size = read_process_memory(pid_, address, into);
   // The main thread may exit before the others.
-  if (size < 0 && errno == ESRCH && shared_.sampled.pid == pid_)
-    size = ::process_vm_readv(shared_.sampled.tid, &local, 1, &remote, 1, 0);
-  return size == static_cast<ssize_t>(into.size());
+  if (size == 0 && errno == ESRCH && shared_.sampled.pid == pid_)
+    size = read_process_memory(shared_.sampled.tid, address, into);
+  return size == into.size();
 }
 
 uint32_t LiveProcess::function_id(const capture::ScriptFunction& function) {
