@@ -10,8 +10,8 @@
 #include "scorch/base/error.h"
 #include "scorch/base/files.h"
 #include "scorch/base/paths.h"
+#include "scorch/base/proc_maps.h"
 #include "scorch/base/process_memory.h"
-#include "scorch/base/text.h"
 #include "scorch/base/unique_fd.h"
 
 namespace scorch::pipeline {
@@ -31,15 +31,12 @@ struct FileStart {
 std::optional<FileStart> start_of_file(const capture::Mapping& mapping) {
   const std::string maps = read_file(formatted("/proc/{}/maps", mapping.pid)).value_or("");
   FileStart found;
-  for (const std::string_view line : split(maps, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 5 || !without_deleted_mark(line).ends_with(mapping.path)) continue;
-    const auto range = split(fields[0], '-');
-    const uint64_t start = parse_integer<uint64_t>(range.front(), 16).value_or(0);
-    if (start > mapping.start) break;
-    if (parse_integer<uint64_t>(fields[2], 16) == 0U) found.address = start;
-    found.is_shared = fields[1].ends_with('s');
-    if (mapping.start < parse_integer<uint64_t>(range.back(), 16)) return found;
+  for (const MapsLine& line : parse_maps(maps)) {
+    if (!without_deleted_mark(line.path).ends_with(mapping.path)) continue;
+    if (line.start > mapping.start) break;
+    if (line.file_offset == 0) found.address = line.start;
+    found.is_shared = line.access.ends_with('s');
+    if (mapping.start < line.end) return found;
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include "scorch/base/files.h"
 #include "scorch/base/folder.h"
 #include "scorch/base/format.h"
+#include "scorch/base/proc_maps.h"
 #include "scorch/base/text.h"
 #include "scorch/perf/targets.h"
 
@@ -37,26 +38,14 @@ pid_t process_of(pid_t thread) {
 
 std::vector<capture::Mapping> parse_code_mappings(std::string_view maps) {
   std::vector<capture::Mapping> mappings;
-  for (std::string_view line : split(maps, '\n')) {
-    const auto take_until = [&line](char separator) {
-      const std::string_view field = line.substr(0, line.find(separator));
-      line.remove_prefix(std::min(field.size() + 1, line.size()));
-      return field;
-    };
-    const auto start = parse_integer<uint64_t>(take_until('-'), 16);
-    const auto end = parse_integer<uint64_t>(take_until(' '), 16);
-    if (take_until(' ').find('x') == std::string_view::npos) continue;
-    const auto offset = parse_integer<uint64_t>(take_until(' '), 16);
-    take_until(' ');  // the device
-    const auto inode = parse_integer<uint64_t>(take_until(' '));
-    if (!start || !end || !offset || !inode || *end <= *start) continue;
-    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-    const bool anonymous = line.empty() || line.starts_with("[anon:");
-    mappings.push_back({.start = *start,
-                        .length = *end - *start,
-                        .file_offset = anonymous ? *start : *offset,
-                        .path = anonymous ? "//anon" : line,
-                        .stamp = {.inode = *inode}});
+  for (const MapsLine& line : parse_maps(maps)) {
+    if (line.access.find('x') == std::string_view::npos) continue;
+    const bool anonymous = line.path.empty() || line.path.starts_with("[anon:");
+    mappings.push_back({.start = line.start,
+                        .length = line.end - line.start,
+                        .file_offset = anonymous ? line.start : line.file_offset,
+                        .path = anonymous ? "//anon" : line.path,
+                        .stamp = {.inode = line.inode}});
   }
   return mappings;
 }

@@ -4,12 +4,13 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/format.h"
+#include "scorch/base/proc_maps.h"
 #include "scorch/base/process_memory.h"
-#include "scorch/base/text.h"
 #include "scorch/base/unique_fd.h"
 
 namespace scorch::recorder {
@@ -111,20 +112,14 @@ StackCopier::Layout StackCopier::read_layout(capture::Task task) {
   Layout layout;
   uint64_t previous_end = 0;
   bool after_guard = false;
-  for (const std::string_view line : split(maps, '\n')) {
-    const size_t dash = line.find('-');
-    const size_t space = line.find(' ');
-    if (dash > space || space == std::string_view::npos) continue;
-    const uint64_t start = parse_integer<uint64_t>(line.substr(0, dash), 16).value_or(0);
-    const uint64_t end = parse_integer<uint64_t>(line.substr(dash + 1, space - dash - 1), 16).value_or(0);
-    const std::string_view access = line.substr(space + 1);
+  for (const MapsLine& line : parse_maps(maps)) {
     // The main thread's stack grows down into the gap.
-    if (line.ends_with(" [stack]"))
-      layout.regions.push_back({previous_end, end, true});
-    else if (access.starts_with("rw"))
-      layout.regions.push_back({start, end, after_guard && start == previous_end});
-    after_guard = access.starts_with("---") && end - start <= kLargestGuard;
-    previous_end = end;
+    if (line.path == "[stack]")
+      layout.regions.push_back({previous_end, line.end, true});
+    else if (line.access.starts_with("rw"))
+      layout.regions.push_back({line.start, line.end, after_guard && line.start == previous_end});
+    after_guard = line.access.starts_with("---") && line.end - line.start <= kLargestGuard;
+    previous_end = line.end;
   }
   // Reading it takes at most a thousandth of the time.
   layout.fresh_until_ns = now_ns() + 1000 * (now_ns() - start_ns);
