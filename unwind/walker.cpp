@@ -110,17 +110,16 @@ StackEnd Walker::walk(const AddressSpace& space, Registers& registers, StackView
   const uint64_t& pc = registers.value[pc_register(arch_)];
   const uint64_t& sp = registers.value[sp_register(arch_)];
   Site* site = registers.has(pc_register(arch_)) ? site_at(space, pc, false) : nullptr;
-  for (int sideways_steps_left = kMaxSidewaysSteps; frames.size() < kMaxStackDepth;) {
-    if (site == nullptr) return StackEnd::NoMapping;
-    frames.emplace_back() = {site, pc};
-    if (!registers.has(sp_register(arch_))) return StackEnd::BadRule;
-    const uint64_t callee_sp = sp;
-    const Advance next = advance_inline(space, *site, registers, stack);
-    if (next.end) return *next.end;
-    if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
-    site = next.caller;
-  }
-  return StackEnd::DepthLimit;
+  return step_to_end(
+      frames, sp, [&]() __attribute__((always_inline))->std::optional<StackEnd> {
+        if (site == nullptr) return StackEnd::NoMapping;
+        frames.emplace_back() = {site, pc};
+        if (!registers.has(sp_register(arch_))) return StackEnd::BadRule;
+        const Advance next = advance_inline(space, *site, registers, stack);
+        if (next.end) return *next.end;
+        site = next.caller;
+        return std::nullopt;
+      });
 }
 
 StackEnd Walker::follow(const AddressSpace& space, std::span<const uint64_t> chain, WalkedStack& frames) {

@@ -18,6 +18,19 @@ inline constexpr size_t kMaxStackDepth = 250'000;
 // Leaf functions, signal stacks and coroutines all step without moving up the stack, but not for ever.
 inline constexpr int kMaxSidewaysSteps = 32;
 
+// Calls `take_step` until it gives an end, or the walk is too deep or gets nowhere. Each step adds to
+// `frames`, and leaves the caller's stack pointer in `sp`.
+template <class Frames, class TakeStep>
+[[gnu::always_inline]] inline StackEnd step_to_end(const Frames& frames, const uint64_t& sp,
+                                                   TakeStep take_step) {
+  for (int sideways_steps_left = kMaxSidewaysSteps; frames.size() < kMaxStackDepth;) {
+    const uint64_t callee_sp = sp;
+    if (const std::optional<StackEnd> end = take_step()) return *end;
+    if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
+  }
+  return StackEnd::DepthLimit;
+}
+
 // Walks stacks with the modules' rules.
 class Walker {
  public:

@@ -48,28 +48,27 @@ StackEnd MixedWalker::walk_frames(const capture::Sample& sample, const unwind::A
   cursor.stack = {sp, sample.stack};
   const unwind::Site* site = walker_.site(space, pc, false);
   bool in_chain = false;
-  for (int sideways_steps_left = unwind::kMaxSidewaysSteps; frames_.size() < unwind::kMaxStackDepth;) {
-    const uint64_t callee_sp = sp;
-    if (runtimes::Runtime* runtime = owner_of(runtimes, pc, site)) {
-      if (const auto end = step_in(*runtime, cursor)) return *end;
-      site = walker_.site(space, pc, true);
-    } else {
-      if (site == nullptr) return StackEnd::NoMapping;
-      frames_.push_back({word_for(*site, pc), sp});
-      if (unowned_pc_ == 0 && site->module->is_jit()) unowned_pc_ = pc;
-      // A chain of frame pointers through generated code ends in a null one, as Erlang's processes' do.
-      if (in_chain && site->module->is_jit() && cursor.registers.value[fp_register(arch_)] == 0)
-        return StackEnd::Root;
-      in_chain = site->module->is_jit() && runtimes.empty();
-      const unwind::Walker::Advance next = walker_.advance(space, *site, cursor.registers, cursor.stack);
-      if (next.end) return *next.end;
-      cursor.interrupted = site->rule.interrupted_caller;
-      site = next.caller;
-      if (cursor.interrupted && outer.has_word(sp)) cursor.stack = outer;
-    }
-    if (sp <= callee_sp && --sideways_steps_left == 0) return StackEnd::NoProgress;
-  }
-  return StackEnd::DepthLimit;
+  return unwind::step_to_end(
+      frames_, sp, [&]() __attribute__((always_inline))->std::optional<StackEnd> {
+        if (runtimes::Runtime* runtime = owner_of(runtimes, pc, site)) {
+          if (const auto end = step_in(*runtime, cursor)) return *end;
+          site = walker_.site(space, pc, true);
+          return std::nullopt;
+        }
+        if (site == nullptr) return StackEnd::NoMapping;
+        frames_.push_back({word_for(*site, pc), sp});
+        if (unowned_pc_ == 0 && site->module->is_jit()) unowned_pc_ = pc;
+        // A chain of frame pointers through generated code ends in a null one, as Erlang's processes' do.
+        if (in_chain && site->module->is_jit() && cursor.registers.value[fp_register(arch_)] == 0)
+          return StackEnd::Root;
+        in_chain = site->module->is_jit() && runtimes.empty();
+        const unwind::Walker::Advance next = walker_.advance(space, *site, cursor.registers, cursor.stack);
+        if (next.end) return *next.end;
+        cursor.interrupted = site->rule.interrupted_caller;
+        site = next.caller;
+        if (cursor.interrupted && outer.has_word(sp)) cursor.stack = outer;
+        return std::nullopt;
+      });
 }
 
 StackEnd MixedWalker::walk(const capture::Sample& sample, const unwind::AddressSpace& space,
