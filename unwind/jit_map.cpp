@@ -60,7 +60,13 @@ void JitMap::read_perf_map(std::string_view text) {
     std::string_view line = trim(text.substr(consumed_, end - consumed_));
     const auto start = take_hex(line);
     const auto size = take_hex(line);
-    if (start && size) add({*start, *size, consumed_ + 1, std::string(line)});
+    const bool was_read_in_part = !functions_.empty() && functions_.back().since_ns == consumed_ + 1 &&
+                                  line.starts_with(functions_.back().name);
+    if (was_read_in_part) {
+      functions_.back().name = line;
+    } else if (start && size) {
+      add({*start, *size, consumed_ + 1, std::string(line)});
+    }
     // A last line without its end may still be growing, so it is read again next time.
     if (end == std::string_view::npos) break;
     consumed_ = end + 1;

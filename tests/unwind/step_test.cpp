@@ -114,6 +114,16 @@ TEST(JitMap, ReadsAPerfMapHoweverItWasSaved) {
   EXPECT_EQ(map.find(0x1010, UINT64_MAX), nullptr);
 }
 
+TEST(JitMap, CompletesANameThatWasReadHalfWritten) {
+  JitMap map;
+  map.read_perf_map("2000 10 first\n1000 10 Led");
+  map.read_perf_map("2000 10 first\n1000 10 Ledger.total\n3000 10 Ledger.totals\n");
+  // The code may have run before its line was written.
+  for (const uint64_t map_bytes : {uint64_t{0}, UINT64_MAX})
+    EXPECT_EQ(map.find(0x1000, map_bytes)->name, "Ledger.total") << map_bytes;
+  EXPECT_EQ(map.find(0x3000, UINT64_MAX)->name, "Ledger.totals");
+}
+
 TEST(JitMap, TellsReusedAddressesApartByTime) {
   std::string dump;
   append_value(dump, std::array<uint32_t, 10>{0x4a695444, 1, 40});
