@@ -85,6 +85,7 @@ void Ledger::release(const capture::Release& release) {
 }
 
 void Ledger::release_range(Heap& heap, uint64_t start, uint64_t end, uint64_t time_ns) {
+  if (start == end) return;
   auto next = heap.upper_bound(start);
   if (next != heap.begin() && end_of(std::prev(next)->first, std::prev(next)->second.size) > start) --next;
   while (next != heap.end() && next->first < end) {

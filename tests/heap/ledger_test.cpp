@@ -76,6 +76,13 @@ TEST_F(HeapLedger, ReleasesTheMiddleOfAMapping) {
   EXPECT_EQ(sum(kPeak), 900);
 }
 
+TEST_F(HeapLedger, AnEmptyAllocationSplitsNoBlock) {
+  allocate(kMs, 1000, 900);
+  allocate(3 * kMs, 1200, 0);
+  ledger_.settle(5 * kMs);
+  EXPECT_THAT(rows(kBytes), ElementsAre("900 1-5"));
+}
+
 TEST_F(HeapLedger, IgnoresAnAllocationWhoseStackWasLeftOut) {
   ledger_.allocate({kMs, {1, 1}, 0x1000, 100, 1});
   EXPECT_FALSE(ledger_.take_stack({.event = EventId{0}}));
