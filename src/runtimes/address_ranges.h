@@ -1,5 +1,7 @@
 #pragma once
 
+#include <elf.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -41,5 +43,16 @@ class AddressRanges {
  private:
   std::vector<Range> ranges_;
 };
+
+// From the first to the last stored byte of the loaded segments that have all of `flags`, such as PF_X.
+inline AddressRanges::Range extent_of_segments(const elf::ElfFile& file, uint32_t flags) {
+  AddressRanges::Range extent{UINT64_MAX, 0};
+  for (const elf::Segment& segment : file.segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & flags) != flags) continue;
+    extent = {std::min(extent.start, segment.address),
+              std::max(extent.end, segment.address + segment.file_size)};
+  }
+  return extent;
+}
 
 }  // namespace scorch::runtimes

@@ -3,22 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "scorch/base/files.h"
-#include "scorch/base/format.h"
-#include "scorch/base/proc_status.h"
-#include "scorch/base/text.h"
+#include "../own_tid.h"
 
 namespace scorch::runtimes::go {
-namespace {
-
-uint64_t id_in_own_namespace(capture::Task task) {
-  const std::string status = read_file(formatted("/proc/{}/status", task.tid)).value_or("");
-  const auto ids = split(status_field(status, "NSpid"), '\t');
-  return static_cast<uint64_t>(ids.empty() ? task.tid
-                                           : parse_integer<int32_t>(ids.back()).value_or(task.tid));
-}
-
-}  // namespace
 
 void Threads::publish(capture::Task task, const Known& known) {
   if (capture::StackRequests* requests = host_.requests()) requests->describe_go_thread(task, known.place);
@@ -35,7 +22,7 @@ void Threads::try_goroutine(capture::Task task, uint64_t goroutine) {
       !host_.read(goroutine + kThreadOfGoroutine, std::as_writable_bytes(std::span{&thread, 1})) ||
       !host_.read(thread, std::as_writable_bytes(std::span{fields})))
     return;
-  if (known.own_id == 0) known.own_id = id_in_own_namespace(task);
+  if (known.own_id == 0) known.own_id = tid_in_own_namespace(task.tid);
   // The goroutine may have moved since the sample. The id follows a saved context, whose size varies.
   const auto* id = std::find(fields.begin() + 7, fields.end(), known.own_id);
   if (id == fields.end()) return;

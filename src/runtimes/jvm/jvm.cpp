@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "../address_ranges.h"
 #include "scorch/base/clock.h"
 #include "scorch/base/files.h"
 #include "scorch/base/text.h"
@@ -17,7 +18,7 @@ struct HotSpotBuild final : Build {
   std::unique_ptr<Runtime> attach(Host& host, uint64_t bias) const override;
 
   std::map<std::string, uint64_t, std::less<>> symbols;  // image addresses
-  uint64_t code_begin = UINT64_MAX, code_end = 0;
+  AddressRanges::Range code;
 };
 
 class HotSpot final : public Runtime {
@@ -57,7 +58,7 @@ class HotSpot final : public Runtime {
   void finish(const capture::Sample&, MixedStack& frames, StackEnd&) override {
     for (MixedFrame& frame : frames) {
       const uint64_t address = frame.word.pc() - bias_;
-      if (!frame.word.is_script() && address >= build_.code_begin && address < build_.code_end)
+      if (!frame.word.is_script() && address >= build_.code.start && address < build_.code.end)
         frame.word = frame.word.as_machinery();
     }
   }
@@ -83,7 +84,7 @@ class HotSpot final : public Runtime {
     } catch (const Error&) {
       if (next_try_ns_ == UINT64_MAX) return;
       next_try_ns_ = now_ns();
-      if (std::byte any{}; !host_.read(bias_ + build_.code_begin, {&any, 1}) && errno == EPERM) {
+      if (std::byte any{}; !host_.read(bias_ + build_.code.start, {&any, 1}) && errno == EPERM) {
         host_.note(formatted(
             "a JVM's memory may not be read, so its methods are named only by a perf map or jitdump\n"
             "record as root, let scorch start the program, or run java with {}",
@@ -134,11 +135,7 @@ std::shared_ptr<const Build> recognise(const elf::ElfFile& file, std::string_vie
   auto build = std::make_shared<HotSpotBuild>();
   for (const elf::NamedSymbol& symbol : elf::symbols_starting(file, "gHotSpotVM"))
     build->symbols.emplace(symbol.name, raw(symbol.address));
-  for (const elf::Segment& segment : file.segments()) {
-    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
-    build->code_begin = std::min(build->code_begin, segment.address);
-    build->code_end = std::max(build->code_end, segment.address + segment.file_size);
-  }
+  build->code = extent_of_segments(file, PF_X);
   return build;
 }
 

@@ -15,11 +15,6 @@ struct Edition {
   bool free_threaded = false;
   elf::ImageAddr runtime{};
   std::optional<python_layout> layout;  // empty if its frames cannot be read
-
-  // `bias` is what loading added to the file's addresses. There must be a layout.
-  python_interpreter loaded_at(uint64_t bias) const {
-    return {elf::raw(runtime) + bias, minor_version, *layout};
-  }
 };
 
 // Empty, and quickly so, unless the file holds an interpreter.

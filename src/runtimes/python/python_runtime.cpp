@@ -4,9 +4,9 @@
 #include <elf.h>
 
 #include "../address_ranges.h"
+#include "../own_tid.h"
 #include "code_book.h"
 #include "interpreter.h"
-#include "own_tid.h"
 #include "scorch/base/clock.h"
 #include "scorch/capture/interpreter.h"
 #include "source_files.h"
@@ -162,24 +162,17 @@ PythonBuild::PythonBuild(const elf::ElfFile& file, std::string_view path, const 
     : path(path), edition(edition) {
   if (!edition.layout) return;
   unloaded.python = {elf::raw(edition.runtime), edition.minor_version, *edition.layout};
-  uint64_t code_start = UINT64_MAX, code_end = 0, image_end = 0;
-  for (const elf::Segment& segment : file.segments()) {
-    if (segment.type != PT_LOAD) continue;
-    image_end = std::max(image_end, segment.address + segment.file_size);
-    if ((segment.flags & PF_X) == 0) continue;
-    code_start = std::min(code_start, segment.address);
-    code_end = std::max(code_end, segment.address + segment.file_size);
-  }
-  unloaded.code_start = code_start;
-  unloaded.code_bytes = static_cast<uint32_t>(code_end - code_start);
-  unloaded.image_bytes = static_cast<uint32_t>(image_end - code_start);
+  const AddressRanges::Range code = extent_of_segments(file, PF_X);
+  unloaded.code_start = code.start;
+  unloaded.code_bytes = static_cast<uint32_t>(code.end - code.start);
+  unloaded.image_bytes = static_cast<uint32_t>(extent_of_segments(file, 0).end - code.start);
 
   // Where Python is linked into another program, only its public functions can be told from the program's
   // own.
   const bool is_all_python =
       base_name(path).starts_with("python") || base_name(path).starts_with("libpython");
-  machinery = is_all_python ? AddressRanges{{{code_start, code_end}}}
-                            : AddressRanges::of_symbols(file, {"Py", "_Py"});
+  machinery =
+      is_all_python ? AddressRanges{std::vector{code}} : AddressRanges::of_symbols(file, {"Py", "_Py"});
   eval_loop = AddressRanges::of_symbols(file, {"_PyEval_EvalFrameDefault"});
 }
 

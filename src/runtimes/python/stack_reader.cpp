@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../own_tid.h"
 #include "../page_cache.h"
-#include "own_tid.h"
 #include "scorch/base/clock.h"
 #include "scorch/capture/interpreter.h"
 #include "scorch/runtimes/python/frame_walk.h"

@@ -6,7 +6,7 @@
 #include "scorch/base/format.h"
 #include "scorch/base/proc_status.h"
 
-namespace scorch::runtimes::python {
+namespace scorch::runtimes {
 
 // The id that a thread has for itself, which differs in a container. For one that has gone, the id given.
 inline uint64_t tid_in_own_namespace(pid_t tid) {
@@ -15,4 +15,4 @@ inline uint64_t tid_in_own_namespace(pid_t tid) {
   return parse_integer<uint64_t>(ids.substr(ids.rfind('\t') + 1)).value_or(tid);
 }
 
-}  // namespace scorch::runtimes::python
+}  // namespace scorch::runtimes
