@@ -10,7 +10,10 @@
 namespace scorch::elf {
 namespace {
 
-constexpr uint8_t kLocalRank = 32;
+// What counts against an alias. Each outweighs any sum of those after it that can apply together.
+constexpr uint8_t kUnsizedRank = 64, kLocalRank = 32, kOldVersionRank = 16;
+constexpr uint8_t kInternalRank = 14, kRankPerUnderscore = 4, kWeakRank = 1;
+constexpr size_t kMostUnderscores = 3;
 
 constexpr auto starts_earlier = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
 
@@ -22,8 +25,9 @@ Elf64_Sym read_symbol(ByteCursor& table, size_t word_bytes) {
 
 uint8_t rank_of(const Elf64_Sym& symbol) {
   const int binding = ELF64_ST_BIND(symbol.st_info);
-  return static_cast<uint8_t>((symbol.st_size == 0 ? 64 : 0) + (binding == STB_LOCAL ? kLocalRank : 0) +
-                              (binding == STB_WEAK ? 1 : 0));
+  return static_cast<uint8_t>((symbol.st_size == 0 ? kUnsizedRank : 0) +
+                              (binding == STB_LOCAL ? kLocalRank : 0) +
+                              (binding == STB_WEAK ? kWeakRank : 0));
 }
 
 // Users know a function by its public name: "malloc", not "__GI___libc_malloc". Only aliases have their names
@@ -31,15 +35,13 @@ uint8_t rank_of(const Elf64_Sym& symbol) {
 void put_best_first(std::span<Symbol> aliases) {
   for (Symbol& alias : aliases) {
     const bool is_internal = std::string_view(alias.name).starts_with("__GI_");
-    alias.rank +=
-        static_cast<uint8_t>(is_internal ? 14 : std::min<size_t>(std::strspn(alias.name, "_"), 3) * 4);
+    const size_t underscores = std::min(std::strspn(alias.name, "_"), kMostUnderscores);
+    alias.rank += static_cast<uint8_t>(is_internal ? kInternalRank : underscores * kRankPerUnderscore);
   }
   std::sort(aliases.begin(), aliases.end(), [](const Symbol& a, const Symbol& b) {
     return a.rank != b.rank ? a.rank < b.rank : std::strcmp(a.name, b.name) < 0;
   });
 }
-
-constexpr uint8_t kOldVersionRank = 16;
 
 // Public C aliases such as fopen and fopen64 are not rivals: either is better than the name in the source.
 bool is_tie(const Symbol& a, const Symbol& b) {

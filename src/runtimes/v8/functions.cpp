@@ -60,7 +60,7 @@ std::shared_ptr<const Script> Functions::script_at(Tagged object) {
                                           : std::nullopt;
   if (!text) return nullptr;
   if (scripts_.size() > kMostScripts) scripts_.clear();
-  auto& script = scripts_[{*text, heap_.field(object, kScriptId), heap_.field<uint32_t>(source, 12)}];
+  auto& script = scripts_[{*text, heap_.field(object, kScriptId), heap_.string_length(source)}];
   if (!script)
     script = std::make_shared<Script>(
         Script{path_of(*text), small_integer(heap_.field(object, kScriptLineOffset))});

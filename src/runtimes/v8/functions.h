@@ -72,7 +72,7 @@ class Functions {
   };
 
   std::shared_ptr<const Script> script_at(Tagged script);
-  bool read_name(Tagged name_or_scope, Function& function);
+  bool read_name(Tagged scope, Function& function);
   Tagged search_for(Tagged bytecode);
 
   Heap& heap_;

@@ -48,17 +48,17 @@ bool Heap::for_each_piece(Tagged string, uint32_t most, const Pieces& take) {
     Tagged string;
     uint32_t start, count;
   };
-  std::vector<Part> parts{{string, 0, std::min(field<uint32_t>(string, 12), most)}};
+  std::vector<Part> parts{{string, 0, std::min(string_length(string), most)}};
   for (int steps = 0; !parts.empty(); ++steps) {
     const auto [part, start, count] = parts.back();
     parts.pop_back();
-    const uint32_t type = type_of(part).value_or(128);
-    if (type >= 128 || steps == kMostStringParts) return false;
+    const uint32_t type = type_of(part).value_or(kStringTypesEnd);
+    if (type >= kStringTypesEnd || steps == kMostStringParts) return false;
     const unsigned width = (type & kOneByte) != 0 ? 1 : 2;
     uint64_t data = address_of(part) + 16;
     switch (type & 7) {
       case Pair: {  // a slice is never of a pair, so this starts at 0
-        const uint32_t first = std::min(field<uint32_t>(field(part, 16), 12), count);
+        const uint32_t first = std::min(string_length(field(part, 16)), count);
         if (first < count) parts.push_back({field(part, 24), 0, count - first});
         parts.push_back({field(part, 16), start, first});
         continue;

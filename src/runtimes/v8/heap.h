@@ -41,7 +41,8 @@ class Heap {
     return is_object(object) ? type_of_map(field(object, 0)) : std::nullopt;
   }
   bool is(Tagged object, uint32_t type) { return type_of(object) == type; }
-  bool is_string(Tagged object) { return type_of(object).value_or(128) < 128; }
+  bool is_string(Tagged object) { return type_of(object).value_or(kStringTypesEnd) < kStringTypesEnd; }
+  uint32_t string_length(Tagged string) const { return field<uint32_t>(string, 12); }
 
   // These serve for every kind of fixed array.
   uint32_t length(Tagged array) const { return std::max(small_integer(field(array, 8)), 0); }
@@ -56,6 +57,8 @@ class Heap {
   std::optional<std::string> utf8(Tagged string);
 
  private:
+  static constexpr uint32_t kStringTypesEnd = 128;
+
   bool read_characters(uint64_t address, uint32_t count, unsigned width, const Pieces& take) const;
 
   TargetReader::Read read_;
