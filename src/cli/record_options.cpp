@@ -79,7 +79,7 @@ void SamplingFlags::declare(Options& options) {
         "dwarf[,BYTES] copies the stack (default: 65528 bytes); fp follows frame pointers"},
        {"-m,--mmap-pages", &ring_size_, "SIZE",
         "Each CPU's sample ring, in pages or as 512K, 8M (default: by rate)"},
-       {"--sampler", &sampler_, "NAME", "bpf, perf or ptrace (default: the first that works)"},
+       {"--sampler", &sampler_, "NAME", kSamplerHelp},
        {"-g", &ignored_, "", "Accepted as in perf: stacks are always taken"},
        {"-z,--compression-level", &ignored_, "", "Accepted as in perf: captures are always compressed"}});
 }

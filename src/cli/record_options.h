@@ -5,6 +5,8 @@
 
 namespace scorch::cli {
 
+inline constexpr const char* kSamplerHelp = "bpf, perf or ptrace (default: the first that works)";
+
 // The flags of `record` that say what to sample, and how.
 class SamplingFlags {
  public:

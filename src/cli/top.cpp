@@ -8,6 +8,7 @@
 #include "row_options.h"
 #include "scorch/analysis/presentation.h"
 #include "scorch/base/output.h"
+#include "scorch/base/text.h"
 #include "scorch/perf/targets.h"
 #include "scorch/pipeline/recent_slices.h"
 #include "scorch/views/live_screen.h"
@@ -125,6 +126,7 @@ class TopCommand final : public Command {
                        {"-e,--event", &record_.events, "EVENT",
                         "The event to sample (default: cycles where they exist, else a clock)"},
                        {"-F,--freq", &frequency_, "HZ", "Samples a second, or max (default: 999)"},
+                       {"--sampler", &sampler_, "NAME", kSamplerHelp},
                        {"-d,--delay", &interval_, "SECONDS", "The time between refreshes (default: 1)"},
                        {"--duration", &duration_, "SECONDS", "Stop after this long"},
                        {"-n,--limit", &limit_, "ROWS",
@@ -144,6 +146,7 @@ class TopCommand final : public Command {
     record_.children = !no_children_;
     record_.all_cpus = !pids_ && !tids_ && !cpus_;
     if (frequency_) record_.frequency_hz = parse_frequency(*frequency_);
+    if (sampler_) record_.sampler = lower_case(*sampler_);
     if (duration_) record_.duration_ns = seconds_to_ns("--duration", *duration_, 0.001);
     record_.announce = [](const std::string& message) { say(message); };
 
@@ -161,7 +164,7 @@ class TopCommand final : public Command {
   recorder::RecordOptions record_;
   GroupingOption grouping_;
   bool runtime_frames_ = false;
-  std::optional<std::string> pids_, tids_, cpus_, frequency_;
+  std::optional<std::string> pids_, tids_, cpus_, frequency_, sampler_;
   bool no_children_ = false;
   double interval_ = 1;
   std::optional<double> duration_;

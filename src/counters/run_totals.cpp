@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "scorch/base/clock.h"
 #include "scorch/base/error.h"
 
 namespace scorch::counters {
@@ -22,10 +21,10 @@ RunTotals::RunTotals(const Target& target, const std::vector<pid_t>& descendants
   }
 }
 
-void RunTotals::start() {
+void RunTotals::start(uint64_t start_ns) {
   meter_.emplace(target_, whole_trees_);
   if (counters_) counters_->enable();
-  start_ns_ = now_ns();
+  start_ns_ = start_ns;
 }
 
 void RunTotals::remember() {
@@ -33,8 +32,7 @@ void RunTotals::remember() {
   if (const std::optional<Usage> usage = meter_->read()) latest_ = usage;
 }
 
-std::vector<Total> RunTotals::read(const std::optional<rusage>& command) {
-  const uint64_t wall_ns = now_ns() - start_ns_;
+std::vector<Total> RunTotals::read(const std::optional<rusage>& command, uint64_t end_ns) {
   // Beside attached tasks or CPUs, a command only sets the duration.
   const bool has_rusage = command && target_.from_exec;
   std::optional<Usage> usage;
@@ -66,7 +64,7 @@ std::vector<Total> RunTotals::read(const std::optional<rusage>& command) {
                       static_cast<uint64_t>(std::llround(*value)),
                       event.is_clock() ? Unit::Nanoseconds : Unit::Events});
   }
-  totals.push_back({"wall-time", wall_ns, Unit::Nanoseconds});
+  totals.push_back({"wall-time", end_ns - start_ns_, Unit::Nanoseconds});
   if (usage) {
     totals.push_back({"user-time", usage->user_ns, Unit::Nanoseconds});
     totals.push_back({"system-time", usage->system_ns, Unit::Nanoseconds});

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "image_cache.h"
 #include "scorch/base/byte_cursor.h"
 #include "scorch/base/parallel.h"
 #include "scorch/elf/debug_files.h"
@@ -110,6 +111,36 @@ ElfFile assemble(const ElfFile& original, std::vector<Part>& parts) {
                                     : assemble_as<Elf32_Ehdr, Elf32_Shdr>(original, parts);
 }
 
+std::vector<Part> parts_of(const ElfFile& file, std::initializer_list<std::string_view> names) {
+  std::vector<Part> parts;
+  for (const std::string_view name : names) {
+    const std::string plain_name = formatted(".debug_{}", name);
+    const Section* section = file.section(plain_name);
+    if (section == nullptr) section = file.section(formatted(".zdebug_{}", name));
+    if (section != nullptr) parts.push_back(describe_part(file, *section, plain_name));
+  }
+  return parts;
+}
+
+bool holds_whole(const ElfFile& image, const std::vector<Part>& parts) {
+  return std::ranges::all_of(parts, [&](const Part& part) {
+    const Section* section = image.section(part.name);
+    return (section != nullptr ? section->bytes.size() : 0) == part.size;
+  });
+}
+
+// Anyone can give a file any build id, so only what is unpacked from the system's own file is kept for it.
+ElfFile unpack_installed(const ElfFile& file, std::initializer_list<std::string_view> names) {
+  std::vector<Part> parts = parts_of(file, names);
+  if (parts.empty()) return assemble(file, parts);
+  const std::string key =
+      formatted("{}-{}{}", to_hex(file.build_id()), file.image().size(), parts.front().name);
+  if (const auto cached = find_cached_image(key); cached && holds_whole(*cached, parts)) return *cached;
+  ElfFile image = assemble(file, parts);
+  cache_image(key, image);
+  return image;
+}
+
 }  // namespace
 
 ElfFile image_of_sections(const ElfFile& like,
@@ -126,13 +157,10 @@ ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_
         return (section.flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug");
       });
   if (!any_packed) return file;
-  std::vector<Part> parts;
-  for (const std::string_view name : names) {
-    const std::string plain_name = formatted(".debug_{}", name);
-    const Section* section = file.section(plain_name);
-    if (section == nullptr) section = file.section(formatted(".zdebug_{}", name));
-    if (section != nullptr) parts.push_back(describe_part(file, *section, plain_name));
-  }
+  const auto installed = installed_debug_file(file.build_id());
+  if (installed && installed->image().size() == file.image().size())
+    return unpack_installed(*installed, names);
+  std::vector<Part> parts = parts_of(file, names);
   return assemble(file, parts);
 }
 

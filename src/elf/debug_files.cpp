@@ -44,6 +44,10 @@ std::optional<ElfFile> download(Bytes id, const SearchPaths& search) {
 
 }  // namespace
 
+std::optional<ElfFile> installed_debug_file(Bytes build_id) {
+  return build_id.size() >= 2 ? try_open(build_id_path(build_id)) : std::nullopt;
+}
+
 std::optional<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
                                        const SearchPaths& search) {
   const Bytes id = binary.build_id();

@@ -26,14 +26,6 @@ capture::EventInfo describe(const PerfEvent& event) {
                                   : EventKind::Other};
 }
 
-// A stack copy is cold, and unwinding would wait for one frame's cache line after another.
-void prefetch(Bytes stack) {
-  constexpr size_t kCacheLineBytes = 64;
-  constexpr int kIntoSecondLevel = 2;
-  for (size_t offset = 0; offset < stack.size(); offset += kCacheLineBytes)
-    __builtin_prefetch(&stack[offset], 0, kIntoSecondLevel);
-}
-
 // Adds to the kernel's records what the header knows, on their way to the sink.
 class Recording final : public capture::RecordSink {
  public:
@@ -72,7 +64,6 @@ class Recording final : public capture::RecordSink {
 
   void write(const capture::Record& record) override {
     if (const auto* sample = std::get_if<capture::Sample>(&record)) {
-      prefetch(sample->stack);
       kernel_.add_addresses(sample->kernel_chain);
       // perf gives its off-CPU sums made-up times at the end of the range.
       if (sample->time_ns > INT64_MAX) {
@@ -207,6 +198,12 @@ size_t replay(const PerfDataInput& input, const PerfHeader& header, Recording& r
 bool is_perf_data(Bytes start) {
   const std::string_view magic = as_text(start.first(std::min<size_t>(start.size(), 8)));
   return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
+}
+
+bool has_stack_copies(Bytes file) {
+  return std::ranges::any_of(read_perf_header(file).events, [](const PerfEvent& event) {
+    return (event.attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+  });
 }
 
 std::vector<std::string> read_perf_data(const PerfDataInput& input, capture::RecordSink& sink) {

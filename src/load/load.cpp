@@ -12,6 +12,7 @@
 #include "scorch/importers/pprof.h"
 #include "scorch/importers/text.h"
 #include "scorch/profile/profile_file.h"
+#include "scorch/resolve/parallel_unwinder.h"
 
 namespace scorch {
 namespace {
@@ -51,8 +52,13 @@ void load_perf_data(Input& input, const std::string& path, const LoadOptions& op
   Resolver resolver(options.resolve);
   uint64_t thread_bytes = 0;
   for (const Bytes thread_file : data.thread_files) thread_bytes += thread_file.size();
-  CountedRecords counted(resolver, input, thread_bytes);
+  std::optional<ParallelUnwinder> unwinder;
+  capture::RecordSink* first = &resolver;
+  if (importers::has_stack_copies(file.bytes()))
+    first = &unwinder.emplace(resolver, options.resolve, file.bytes());
+  CountedRecords counted(*first, input, thread_bytes);
   loaded.warnings = importers::read_perf_data(data, counted);
+  if (unwinder) unwinder->finish();
   take_resolved(resolver, loaded);
 }
 

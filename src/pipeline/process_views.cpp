@@ -36,11 +36,16 @@ std::shared_ptr<const UniqueFd> open_folder(const std::string& path) {
 
 ProcessViews::Process* ProcessViews::find(int32_t pid) {
   if (const auto known = processes_.find(pid); known != processes_.end()) return &known->second;
+  if (gone_.contains(pid)) return nullptr;
   static const std::string ours = root_identity("/proc/self");
   const std::string process = formatted("/proc/{}", pid);
   std::string identity = root_identity(process);
   // We may not look at another user's root, and take it to be ours.
-  if (identity.empty() && errno != EACCES) return nullptr;
+  if (identity.empty() && errno != EACCES) {
+    if (gone_.size() >= kMostProcesses) gone_.clear();
+    if (errno == ENOENT) gone_.insert(pid);
+    return nullptr;
+  }
   if (processes_.size() >= kMostProcesses)
     std::erase_if(processes_, [](const auto& entry) { return !is_running(entry.first); });
   const bool is_ours = identity.empty() || identity == ours;
@@ -106,6 +111,7 @@ void ProcessViews::forget_ended_before(uint64_t time_ns) {
     process.alive_ns = now_ns();
   }
   std::erase_if(processes_, [&](const auto& entry) { return entry.second.alive_ns < time_ns; });
+  gone_.clear();
   std::erase_if(roots_, [](const auto& root) { return root.use_count() == 1; });
 }
 

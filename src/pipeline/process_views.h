@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "mounts.h"
@@ -29,7 +30,10 @@ class ProcessViews {
   bool is_lasting(const MountId& mount, const Root* root);
 
   // The pid now means a new process, or a new program.
-  void forget(int32_t pid) { processes_.erase(pid); }
+  void forget(int32_t pid) {
+    processes_.erase(pid);
+    gone_.erase(pid);
+  }
   // Forgets the processes that were found to have ended before this time, and the roots that no one uses.
   void forget_ended_before(uint64_t time_ns);
 
@@ -45,6 +49,7 @@ class ProcessViews {
   std::shared_ptr<const Root> intern_root(const std::string& process, std::string identity);
 
   std::unordered_map<int32_t, Process> processes_;
+  std::unordered_set<int32_t> gone_;  // so that a short process is not looked for at each of its mappings
   std::vector<std::shared_ptr<const Root>> roots_;
   std::set<MountId> lasting_;
 };

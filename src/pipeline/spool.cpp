@@ -6,9 +6,11 @@
 #include <filesystem>
 
 #include "scorch/base/clock.h"
+#include "scorch/base/environment.h"
 #include "scorch/base/folder.h"
 #include "scorch/base/mapped_file.h"
 #include "scorch/base/numbers.h"
+#include "scorch/base/private_folder.h"
 #include "scorch/pipeline/capture_file.h"
 #include "scorch/profile/profile_file.h"
 
@@ -20,40 +22,26 @@ constexpr double kDefaultSpoolMegabytes = 256;
 // Each file counts as whole blocks of the disk, which bounds their number too.
 constexpr uint64_t kDiskBlockBytes = 4096;
 
-std::string setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // What is in it is sent under this user's credentials, so no one else may have put it there.
-void make_private_folder(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  ::mkdir(path.c_str(), 0700);
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid() ||
-      (status.st_mode & 0022) != 0)
+void make_spool_folder(const std::string& path) {
+  if (!make_private_folder(path))
     fail("cannot make {} a folder of this user's alone\nname another for waiting slices in SCORCH_SPOOL",
          path);
 }
 
 std::string default_spool_parent() {
-  if (const std::string state = setting("XDG_STATE_HOME"); !state.empty()) return state + "/scorch";
-  // Under sudo, and for a service's user, HOME is often another's or not there.
-  const std::string home = setting("HOME");
-  struct stat status {};
-  const bool has_home = ::stat(home.c_str(), &status) == 0 && status.st_uid == ::geteuid();
-  return has_home ? home + "/.local/state/scorch" : formatted("/var/tmp/scorch-{}", ::geteuid());
+  const auto state = user_folder("XDG_STATE_HOME", ".local/state");
+  return state ? *state + "/scorch" : formatted("/var/tmp/scorch-{}", ::geteuid());
 }
 
 std::string spool_folder_for(const store::Address& store) {
-  const std::string chosen = setting("SCORCH_SPOOL");
+  const std::string chosen = environment_value("SCORCH_SPOOL");
   return formatted("{}/{}-{}", chosen.empty() ? default_spool_parent() : chosen, store.server,
                    store.database);
 }
 
 uint64_t spool_bound_bytes() {
-  const std::string text = setting("SCORCH_SPOOL_MB");
+  const std::string text = environment_value("SCORCH_SPOOL_MB");
   const double megabytes = text.empty() ? kDefaultSpoolMegabytes : parse_real(text).value_or(0);
   if (megabytes <= 0 || megabytes > 1e9) fail("SCORCH_SPOOL_MB takes a number of megabytes, not '{}'", text);
   return static_cast<uint64_t>(std::llround(megabytes * (1 << 20)));
@@ -63,8 +51,8 @@ uint64_t spool_bound_bytes() {
 
 Spool::Spool(const store::Address& store)
     : folder_(spool_folder_for(store)), most_bytes_(spool_bound_bytes()) {
-  if (setting("SCORCH_SPOOL").empty()) make_private_folder(default_spool_parent());
-  make_private_folder(folder_);
+  if (environment_value("SCORCH_SPOOL").empty()) make_spool_folder(default_spool_parent());
+  make_spool_folder(folder_);
   // A kill can leave one half written.
   constexpr uint64_t kAbandonedAfterNs = 3600 * kNsPerSecond;
   for (const std::string& name : folder_entries(folder_)) {

@@ -37,6 +37,9 @@ void BlindSpots::observe(const capture::Record& record) {
   if (const auto* sample = std::get_if<capture::Sample>(&record)) {
     counts_.samples += !sample->blocking;
     if (sample->event == clock_) counts_.sampled_ns += sample->period;
+  } else if (std::holds_alternative<capture::Wait>(record) ||
+             std::holds_alternative<capture::Switch>(record)) {
+    counts_.waits += options_.off_cpu;
   } else if (const auto* time = std::get_if<capture::CpuTime>(&record)) {
     counts_.used_ns += time->used_ns;
   } else if (const auto* total = std::get_if<capture::CpuTotal>(&record)) {
@@ -62,7 +65,7 @@ std::vector<std::string> BlindSpots::take_notes(const std::vector<Total>& totals
   std::vector<std::string> notes;
   if (std::string note = explain_survivors(counts); !note.empty()) {
     notes.push_back(std::move(note));
-  } else if (counts.samples == 0 && counts.lost == 0) {
+  } else if (counts.samples == 0 && counts.waits == 0 && counts.lost == 0) {
     notes.push_back(explain_no_samples(totals));
   }
   has_sampled_ = !paused_;

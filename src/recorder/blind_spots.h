@@ -31,6 +31,7 @@ class BlindSpots {
     uint64_t used_ns = 0;
     uint64_t total_ns = 0;
     uint64_t exits = 0;
+    uint64_t waits = 0;
     uint64_t lost = 0;
     uint64_t throttled_ns = 0;
   };

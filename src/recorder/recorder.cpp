@@ -112,7 +112,7 @@ class Recorder::State final : private capture::RecordSink {
       write_kernel_symbols();
     }
     sampler_->end_slice();
-    std::vector<Total> totals = read_totals();
+    std::vector<Total> totals = read_totals(now_ns());
     sampler_->hold_sink([&](uint64_t time_ns) {
       job(close_slice(time_ns, std::move(totals)));
       kernel_.forget_written();
@@ -142,8 +142,8 @@ class Recorder::State final : private capture::RecordSink {
         heap_ ? heap_->start(summary_.events) : std::vector<RecordSource*>{};
     utsname system{};
     ::uname(&system);
-    slice_start_ns_ = now_ns();
-    sink.write(capture::Session{.start_ns = slice_start_ns_,
+    const uint64_t start_ns = now_ns();
+    sink.write(capture::Session{.start_ns = start_ns,
                                 .start_unix_ns = now_ns(CLOCK_REALTIME),
                                 .command = command_text(named_),
                                 .host = system.nodename,
@@ -153,7 +153,7 @@ class Recorder::State final : private capture::RecordSink {
     sink.write(capture::Vdso{elf::own_vdso()});
     for (const std::string& note : summary_.notes) sink.write(capture::Note{note});
     sampler_->start(*this, urgency_for(options_, hooks, commands_), others);
-    totals_->start();
+    totals_->start(start_ns);
     workload.start();
     started_ = true;
     if (hooks.started) hooks.started();
@@ -197,12 +197,12 @@ class Recorder::State final : private capture::RecordSink {
     const bool ended_itself = workload.child() != nullptr && workload.child()->exit();
     if (ended_itself) blind_spots_->note_command_ended();
     std::vector<Total> totals;
-    if (!ended_itself) totals = read_totals();
+    if (!ended_itself) totals = read_totals(end_ns);
     RecordResult result{workload.finish(), cause == Wake::Deadline && !ended_itself};
     if (result.exit && command_ != 0) {
-      totals = read_totals(result.exit->usage);
+      totals = read_totals(end_ns, result.exit->usage);
     } else if (ended_itself) {
-      totals = read_totals();
+      totals = read_totals(end_ns);
     }
     sampler_.reset();
     for (const std::string& note : heap_ ? heap_->take_notes() : std::vector<std::string>{})
@@ -212,8 +212,8 @@ class Recorder::State final : private capture::RecordSink {
   }
 
   // Each way of counting misses some tasks, so where there are two figures the larger is the truer.
-  std::vector<Total> read_totals(const std::optional<rusage>& command = std::nullopt) {
-    std::vector<Total> totals = totals_->read(command);
+  std::vector<Total> read_totals(uint64_t end_ns, const std::optional<rusage>& command = std::nullopt) {
+    std::vector<Total> totals = totals_->read(command, end_ns);
     for (const Total& own : sampler_->totals()) {
       const auto same = std::ranges::find(totals, own.name, &Total::name);
       if (same == totals.end()) {
@@ -229,13 +229,11 @@ class Recorder::State final : private capture::RecordSink {
     kernel_.write_pending(*sink_, KernelNamer::Wait::Yes);
     const std::vector<Total> earlier = std::exchange(slice_start_totals_, totals);
     for (Total& total : totals) {
-      if (total.name == "wall-time") total.value = time_ns - slice_start_ns_;
-      if (total.name == "wall-time" || total.name == "peak-rss") continue;
+      if (total.combine != Combine::Sum) continue;
       for (const Total& before : earlier) {
         if (before.name == total.name) total.value -= std::min(before.value, total.value);
       }
     }
-    slice_start_ns_ = time_ns;
     for (const std::string& note : blind_spots_->take_notes(totals)) sink_->write(capture::Note{note});
     if (kernel_.is_hidden())
       sink_->write(capture::Note{kernel_symbols_problem(Privileges::of_this_process())});
@@ -265,7 +263,6 @@ class Recorder::State final : private capture::RecordSink {
   KernelNamer kernel_;
   CommandWatch commands_;
   capture::RecordSink* sink_ = nullptr;
-  uint64_t slice_start_ns_ = 0;
   std::vector<Total> slice_start_totals_;
   bool started_ = false;
   bool gave_up_ = false;

@@ -24,19 +24,24 @@ constexpr std::string_view kIntroduction =
     "While a program is measured its streams are its own, so record and stat print to standard error.\n";
 
 std::vector<Glossary> glossaries() {
-  return {{"Exit status",
-           {{"0", "Success. record and stat exit with the program's own status, or 128 + N after signal N."},
-            {"1", "Failure."},
-            {"2", "Wrong usage."},
-            {"3", "diff --fail-above found a regression."},
-            {"125", "record or stat itself failed."},
-            {"126, 127", "The program to measure could not be run, or was not found."}}},
-          {"Environment",
-           {{"DEBUGINFOD_URLS",
-             "The servers that --debuginfod asks. Without that option scorch uses no network."},
-            {"NO_COLOR", "Turns colour off."},
-            {"PERF_CPUID", "Choose events and metrics for this CPU model, as in perf."},
-            {"TMPDIR", "Where temporary files go."}}}};
+  return {
+      {"Exit status",
+       {{"0", "Success. record and stat exit with the program's own status, or 128 + N after signal N."},
+        {"1", "Failure."},
+        {"2", "Wrong usage."},
+        {"3", "diff --fail-above found a regression."},
+        {"125", "record or stat itself failed."},
+        {"126, 127", "The program to measure could not be run, or was not found."}}},
+      {"Environment",
+       {{"BROWSER", "The program with which view opens its page."},
+        {"CLICKHOUSE_USER, CLICKHOUSE_PASSWORD", "The account in a store."},
+        {"DEBUGINFOD_URLS",
+         "The servers that --debuginfod asks. Only that option and a store's URL use the network."},
+        {"NO_COLOR", "Turns colour off."},
+        {"PERF_CPUID", "Choose events and metrics for this CPU model, as in perf."},
+        {"SCORCH_SPOOL, SCORCH_SPOOL_MB", "Where slices wait for a store, and how much room they may take."},
+        {"TMPDIR", "Where temporary files go."},
+        {"XDG_CACHE_HOME", "Where unpacked debug info is kept, in place of ~/.cache."}}}};
 }
 
 std::string markdown_text(std::string_view text) { return backslashed(text, "|*<"); }

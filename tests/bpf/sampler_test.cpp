@@ -44,6 +44,18 @@ TEST_F(WithBpf, ProcessesThatLiveLessThanAPeriodAreSampled) {
   EXPECT_GT(got.ms({"main;whole_life"}), 0.6 * got.ms());
 }
 
+// The kernel's own count is no reference here: it charges the rest of a wake-up's system call to the woken.
+TEST_F(WithBpf, ProcessesThatSwitchConstantlyGetWhatPerfSeesOnTheirCpu) {
+  SKIP_WITHOUT_PROGRAM("perf");
+  const Recording got = record(
+      "perf record -q --no-bpf-event -B -N -C 0 -e cpu-clock -F 3001 -o perf.data -- "
+      "scorch record --sampler bpf -e cpu-clock -F 2999 taskset -c 0 ./subject ping-pong 400 spawn 100");
+  const double seen_ms = std::stod(run("perf script -i perf.data -F comm | grep -c partner").out) / 3.001;
+  EXPECT_GT(seen_ms, 100);
+  EXPECT_THAT(got.ms({"partner;"}), Within(0.25, seen_ms));
+  EXPECT_THAT(got.ms(), Within(0.1, got.cpu_ms()));
+}
+
 TEST_F(WithBpf, LostSamplesAreCountedAndTheirTimeIsKept) {
   const Recording got = record(
       "scorch record --sampler bpf -e cpu-clock -m 16K -- ./subject nap 50 tell-parent 19 heavy 200 "

@@ -91,6 +91,40 @@ INSTANTIATE_TEST_SUITE_P(
         Mode{"Threads", "-e cpu-clock -g --threads", "main;outer_work;inner_work"}),
     [](const auto& mode) { return mode.param.name; });
 
+// With --debuginfod the resolver walks every stack itself.
+TEST_F(PerfRecorded, StacksAreTheSameOnEveryCoreAsOnOne) {
+  for (const char* options : {"dwarf", "dwarf,256", "dwarf -z"}) {
+    run(formatted(
+        "perf record -q --no-bpf-event -e cpu-clock -F 9999 --call-graph {} sh -c "
+        "'./nested_work; ./nested_work & ./nested_work; wait; for i in 1 2 3 4 5 6; do ls -l /; done'",
+        options));
+    const std::string samples = "scorch export --format perf-script -i perf.data";
+    const std::string expected = run("DEBUGINFOD_URLS= " + samples + " --debuginfod");
+    EXPECT_THAT(expected, HasSubstr("inner_work"));
+    EXPECT_TRUE(run(samples) == expected) << options;
+    EXPECT_TRUE(run("taskset -c 0 " + samples) == expected) << options;
+  }
+}
+
+TEST_F(Recorded, InstalledDebugInfoIsCachedAndABrokenCacheChangesNothing) {
+  run("unset XDG_CACHE_HOME; scorch record -q --raw -o capture ./nested_work");
+  const std::string lines = "unset XDG_CACHE_HOME; scorch report --by line --json -i capture";
+  const std::string expected = run(lines);
+  if (expected.find("libc_start_call_main.h") == std::string::npos)
+    GTEST_SKIP() << "glibc's debug package is not installed";
+  const std::string list = "stat -c '%n %s' .cache/scorch/debug-info/*";
+  const std::string cached = run(list);
+  EXPECT_EQ(run("stat -c %a .cache/scorch/debug-info"), "700\n");
+  for (const char* size : {"+0", "100000", "0"}) {
+    run(formatted("truncate -s {} .cache/scorch/debug-info/*", size));
+    EXPECT_EQ(run(lines), expected) << size;
+  }
+  EXPECT_EQ(run(list), cached);
+  run("rm .cache/scorch/debug-info/*; chmod 777 .cache/scorch/debug-info");
+  EXPECT_EQ(run(lines), expected);
+  EXPECT_EQ(run("ls .cache/scorch/debug-info"), "");
+}
+
 TEST_F(PerfRecorded, ComesThroughAPipe) {
   EXPECT_THAT(run("perf record -q --no-bpf-event -e cpu-clock -g -o - ./nested_work | scorch export --format "
                   "folded -i -"),

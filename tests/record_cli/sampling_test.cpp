@@ -86,8 +86,7 @@ TEST_P(Sampling, NeverPassesOffSystemTimeAsUserTime) {
   }
 }
 
-// The BPF sampler misses this bar for the partner, as docs/bpf.md says: it does not follow each thread's
-// clock.
+// The perf sampler follows the kernel's count for each thread. The BPF sampler has a test of its own.
 TEST_P(Sampling, KeepsTrueTotalsForProcessesThatSwitchConstantly) {
   const Recording got =
       record("scorch record --sampler perf -e cpu-clock -- taskset -c 0 ./subject ping-pong 400 spawn 100");
@@ -105,6 +104,11 @@ TEST_P(Sampling, AddsWaitingTimeWithOffCpu) {
   const Recording got = record("scorch record --off-cpu -- ./subject heavy 100 nap 250");
   EXPECT_THAT(got.ms(), Within(0.1, got.total_ms("wall-time")));
   EXPECT_THAT(got.ms({"main;nap", "[waiting]"}), AboutMs(250));
+}
+
+TEST_P(Sampling, DoesNotCallAProfileOfWaitsEmpty) {
+  EXPECT_THAT(record("scorch record --off-cpu -F 1 -- ./subject nap 100").ms({"[waiting]"}), AboutMs(100));
+  EXPECT_THAT(messages_, testing::Not(HasSubstr("no samples")));
 }
 
 TEST_P(Sampling, DoesNotPassOffTheCostOfSwitchingAsWaiting) {

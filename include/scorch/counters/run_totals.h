@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "scorch/base/clock.h"
 #include "scorch/base/total.h"
 #include "scorch/counters/counter_set.h"
 #include "scorch/counters/usage.h"
@@ -21,12 +22,13 @@ class RunTotals {
   explicit RunTotals(const Target& target, const std::vector<pid_t>& descendants = {});
 
   // Starts the wall clock, and the counters unless an exec does.
-  void start();
+  void start(uint64_t start_ns = now_ns());
   // An attached task takes its figures with it when it ends. This keeps the latest, for read() to fall back
   // on.
   void remember();
-  // The totals so far; it may be called again. `command` is what wait4 gave for a command that has ended.
-  std::vector<Total> read(const std::optional<rusage>& command = std::nullopt);
+  // The totals so far, with the wall clock stopped at `end_ns`; it may be called again. `command` is what
+  // wait4 gave for a command that has ended.
+  std::vector<Total> read(const std::optional<rusage>& command = std::nullopt, uint64_t end_ns = now_ns());
 
  private:
   Target target_;

@@ -15,6 +15,9 @@ struct SearchPaths {
 std::optional<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
                                        const SearchPaths& search);
 
+// The file that this system's debug packages have for a build id.
+std::optional<ElfFile> installed_debug_file(Bytes build_id);
+
 // The file of shared DWARF that dwz split off `debug`. Throws Error if it names one that cannot be found.
 std::optional<ElfFile> find_dwz_file(const ElfFile& debug, const std::string& path,
                                      const SearchPaths& search);
@@ -23,7 +26,8 @@ std::optional<ElfFile> find_dwz_file(const ElfFile& debug, const std::string& pa
 std::optional<ElfFile> mini_debug_info(const ElfFile& binary);
 
 // An image in which the named DWARF sections ("info", "line") are not compressed: the file itself, or a new
-// one that holds only those. libdw cannot read zstd, and is slow at zlib. Throws Error.
+// one that holds only those. libdw cannot read zstd, and is slow at zlib. The image of an installed debug
+// file is cached on disk. Throws Error.
 ElfFile with_plain_dwarf(const ElfFile& file, std::initializer_list<std::string_view> names);
 
 // A new image of the same class and machine as `like`, with copies of the given sections.

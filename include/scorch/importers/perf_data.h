@@ -9,6 +9,8 @@
 namespace scorch::importers {
 
 bool is_perf_data(Bytes start);
+// As from `perf record --call-graph dwarf`. Throws Error.
+bool has_stack_copies(Bytes file);
 
 struct PerfDataInput {
   Bytes file;

@@ -73,6 +73,7 @@ class LiveUnwinder::State final : public capture::RecordSink {
   void follow(const capture::Fork& fork) {
     if (fork.task.pid == fork.parent.pid) return;
     live_.erase(fork.task.pid);
+    copies_.erase(fork.task.pid);
     shared_.requests.inherit(fork.task.pid, fork.parent.pid);
     if (live_.contains(fork.parent.pid)) live(fork.task.pid).inherit(live(fork.parent.pid));
   }

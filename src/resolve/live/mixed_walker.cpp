@@ -1,16 +1,12 @@
 #include "mixed_walker.h"
 
+#include "../chain_word.h"
 #include "scorch/base/error.h"
 
 namespace scorch {
 namespace {
 
 using capture::ChainWord;
-
-// A site lies at its pc, or one byte back, inside the call. Loading moves code by whole pages.
-ChainWord word_for(const unwind::Site& site, uint64_t pc) {
-  return ChainWord::native(pc, ((site.address ^ pc) & 1) != 0);
-}
 
 runtimes::Runtime* owner_of(std::span<runtimes::Runtime* const> runtimes, uint64_t pc,
                             const unwind::Site* site) {
