@@ -27,7 +27,6 @@ scorch_library(bpf STATIC NEEDS lib::elf)
 scorch_library(iberty STATIC)
 scorch_library(pfm STATIC)
 scorch_library(capstone STATIC)
-scorch_library(re2 STATIC)
 
 # Abseil's hash maps, statically: its shared build is a dozen objects, which differ from release to release.
 scorch_library(absl_raw_hash_set STATIC)
@@ -38,3 +37,5 @@ list(JOIN absl_archives "\n" absl_archives)
 file(CONFIGURE OUTPUT absl.ld CONTENT "GROUP(${absl_archives})\n")
 add_library(lib::absl UNKNOWN IMPORTED)
 set_target_properties(lib::absl PROPERTIES IMPORTED_LOCATION ${PROJECT_BINARY_DIR}/absl.ld)
+
+scorch_library(re2 STATIC NEEDS lib::absl)

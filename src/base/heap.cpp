@@ -18,7 +18,7 @@ void prepare_heap_for_bulk_work() {
   ::mallopt(M_MMAP_THRESHOLD, 32 * kMegabyte);
   ::mallopt(M_TRIM_THRESHOLD, 1024 * kMegabyte);
   // Only the first arena has huge pages, and each other one takes 64 MB of any limit on address space.
-  ::mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<size_t>(worker_count() / 2, 1, 4)));
+  ::mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<size_t>(worker_count(), 1, 4)));
   ::mallopt(M_TOP_PAD, 128 * kMegabyte);
   const auto old_end = reinterpret_cast<uintptr_t>(::sbrk(0));
   const auto start = (old_end + kHugePage - 1) & ~(kHugePage - 1);
