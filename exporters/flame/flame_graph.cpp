@@ -155,11 +155,6 @@ void exporters::keep_widest(std::vector<Box>& boxes, size_t count) {
 }
 
 Quality write_flame_graph(const Profile& profile, EventId event, const FlameOptions& options, Output& out) {
-  if (options.chart && !profile.info.timed) {
-    fail(
-        "a flame chart needs the samples' times, and this input has none\nleave out --chart, or give the "
-        "recording itself");
-  }
   Picture picture{options.chart ? PictureKind::Chart : PictureKind::Graph, profile.events[event],
                   &profile.strings};
   Quality quality;
@@ -175,7 +170,11 @@ Quality write_flame_graph(const Profile& profile, EventId event, const FlameOpti
   picture.title = options.title.empty() ? profile.info.command : options.title;
   if (picture.title.empty()) picture.title = options.chart ? "Flame chart" : "Flame graph";
   picture.notes.push_back(summary_of(picture, quality));
-  if (options.chart) picture.notes.emplace_back("Each thread's samples run from left to right in time order");
+  if (options.chart) {
+    picture.notes.emplace_back(
+        profile.info.timed ? "Each thread's samples run from left to right in time order"
+                           : "The input has no times, so its stacks run from left to right in its own order");
+  }
   if (options.reversed) picture.notes.emplace_back("Reversed: each function leads to its callers");
   if (!profile.totals.empty()) picture.notes.push_back("Whole run: " + totals_line(profile.totals));
   picture.notes.insert(picture.notes.end(), profile.info.notes.begin(), profile.info.notes.end());

@@ -1,5 +1,6 @@
 #include "scorch/counters/run_totals.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "scorch/base/error.h"
@@ -28,8 +29,12 @@ void RunTotals::start(uint64_t start_ns) {
 }
 
 void RunTotals::remember() {
-  if (target_.from_exec || target_.is_cpu_wide() || !meter_) return;
+  const uint64_t begun_ns = now_ns();
+  if (target_.from_exec || target_.is_cpu_wide() || !meter_ || begun_ns < next_reading_ns_) return;
   if (const std::optional<Usage> usage = meter_->read()) latest_ = usage;
+  // A server may have hundreds of processes to read. That gets a thousandth of the time, or what it takes for
+  // the figures to cover nine tenths of the run.
+  next_reading_ns_ = begun_ns + std::min(1000 * (now_ns() - begun_ns), (begun_ns - start_ns_) / 10);
 }
 
 std::vector<Total> RunTotals::read(const std::optional<rusage>& command, uint64_t end_ns) {

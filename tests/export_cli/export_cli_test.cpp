@@ -89,11 +89,17 @@ TEST_F(ExportCli, GoPprofReadsEveryPart) {
   EXPECT_THAT(pprof("-tags"), ContainsRegex("pid: Total 100.*process: Total 100.*tid: Total 100"));
 }
 
+TEST_F(ExportCli, AChartTakesFoldedLinesInTheirOrder) {
+  sandbox.write("in", "main;zebra 1\nmain;apple 1\nmain;zebra 1\n");
+  EXPECT_EQ(
+      sandbox.run("scorch flame -i in --chart -o - | grep -oE '>(zebra|apple)</text>' | tr -d '\\n'").out,
+      ">zebra</text>>apple</text>>zebra</text>");
+}
+
 TEST_F(ExportCli, AFailureLeavesTheOldOutputAndTheInput) {
   sandbox.write("flame.svg", "old");
   EXPECT_EQ(sandbox.run("scorch flame -i missing").status, 1);
-  EXPECT_THAT(sandbox.run("echo 'a;b 1' | scorch flame -i - --chart").err,
-              HasSubstr("needs the samples' times"));
+  EXPECT_EQ(sandbox.run("echo 'not stacks' | scorch flame -i - --chart").status, 1);
   EXPECT_EQ(sandbox.run("scorch flame --chart --reverse").status, 2);
   EXPECT_EQ(sandbox.run("scorch flame -o scorch.data").status, 2);
   EXPECT_EQ(sandbox.run("scorch export --format folded -o ./scorch.data").status, 2);

@@ -38,6 +38,7 @@ class RunTotals {
   std::optional<UsageMeter> meter_;
   std::optional<Usage> latest_;
   uint64_t start_ns_ = 0;
+  uint64_t next_reading_ns_ = 0;
 };
 
 }  // namespace scorch::counters

@@ -88,7 +88,10 @@ bool StackCopier::copy(capture::Task task, uint64_t stack_pointer, uint64_t unbo
   };
   copy_from(stack_pointer, into.inner);
   into.outer.size = into.outer.address = 0;
-  if (const uint64_t interrupted = interrupted_stack_pointer(stack_pointer, into.inner.bytes()))
+  // Data can look like a signal's context, and a wild address would have the mappings read at each sample.
+  std::byte probe{};
+  if (const uint64_t interrupted = interrupted_stack_pointer(stack_pointer, into.inner.bytes());
+      interrupted != 0 && !read_thread_memory(task.tid, interrupted, {&probe, 1}).empty())
     copy_from(interrupted, into.outer);
   return into.inner.size != 0;
 }
