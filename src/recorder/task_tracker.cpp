@@ -6,12 +6,39 @@
 #include "scorch/base/clock.h"
 
 namespace scorch::recorder {
+namespace {
+
+// The kernel gives id 0 to every task outside our pid namespace, so what it says of one would be taken for
+// all.
+bool describes_an_outsider(const capture::Record& record) {
+  if (const auto* mapping = std::get_if<capture::Mapping>(&record)) return mapping->pid == 0;
+  if (const auto* comm = std::get_if<capture::Comm>(&record)) return comm->task.tid == 0;
+  if (const auto* fork = std::get_if<capture::Fork>(&record)) return fork->task.tid == 0;
+  const auto* exit = std::get_if<capture::Exit>(&record);
+  return exit != nullptr && exit->task.tid == 0;
+}
+
+}  // namespace
+
+// An idle CPU has id 0 too, but no user context.
+void TaskTracker::write_idle_or_outsider(capture::Sample sample) {
+  const bool is_outsider = sample.registers != nullptr || !sample.user_chain.empty();
+  if (sample.blocking || (!is_outsider && !options_.idle)) return;
+  if (std::exchange(is_zero_an_outsider_, is_outsider) != is_outsider)
+    next_.write(
+        capture::Comm{sample.time_ns, sample.task, is_outsider ? "[other pid namespace]" : "swapper"});
+  constexpr uint64_t kUnknownAddress[] = {0};
+  if (is_outsider) sample.user_chain = kUnknownAddress;
+  sample.registers = nullptr;
+  sample.stack = sample.outer_stack = sample.runtime_state = {};
+  next_.write(sample);
+}
 
 void TaskTracker::write(const capture::Record& record) {
+  if (describes_an_outsider(record)) return;
   if (const auto* sample = std::get_if<capture::Sample>(&record)) {
-    // Tasks outside our pid namespace have id 0 too, but they have a user context.
-    const bool idle = sample->task.tid == 0 && sample->registers == nullptr && sample->user_chain.empty();
-    if (paused_ || (idle && !options_.idle) || (sample->blocking && !can_wait(sample->task))) return;
+    if (paused_ || (sample->blocking && !can_wait(sample->task))) return;
+    if (sample->task.tid == 0) return write_idle_or_outsider(*sample);
     if (losses_ != 0) describe_after_loss(*sample);
   } else if (const auto* change = std::get_if<capture::Switch>(&record)) {
     if (paused_ || !can_wait(change->task)) return;

@@ -41,6 +41,7 @@ class TaskTracker final : public capture::RecordSink {
     uint64_t time_ns = 0;
   };
 
+  void write_idle_or_outsider(capture::Sample sample);
   void describe_after_loss(const capture::Sample& sample);
   // The drainer's own waits would give it a record for each record that it takes.
   bool can_wait(capture::Task task) const { return task.tid > 0 && task.pid != own_pid_; }
@@ -49,6 +50,7 @@ class TaskTracker final : public capture::RecordSink {
   const pid_t command_;
   const pid_t own_pid_ = ::getpid();
   capture::RecordSink& next_;
+  bool is_zero_an_outsider_ = false;  // as id 0 was last named
   bool paused_ = true;
   std::unordered_map<int32_t, int32_t> waiting_;  // pids by tid
   std::unordered_set<int32_t> descendants_;       // live processes that the targets started

@@ -190,6 +190,21 @@ TEST_F(Targets, WholeMachineLeavesOutIdleTime) {
   for (const Sample& sample : got.profile.samples) ASSERT_EQ(sample.cpu, 0);
 }
 
+TEST_F(Targets, WholeMachineGivesTasksOutsideItsNamespaceNoOnesName) {
+  SKIP_UNLESS_ROOT();
+  if (run("unshare --pid --fork --mount-proc true").status != 0) GTEST_SKIP() << "cannot make namespaces";
+  for (const std::string sampler : {"", "--sampler perf"}) {
+    const Recording got = record(
+        "cp subject stranger; rm -f scorch.data done\n"
+        "(await scorch.data; ./stranger heavy 150; touch done) &\n"
+        "unshare --pid --fork --mount-proc scorch record -a -e cpu-clock " +
+        sampler + " ./subject light 50 await done");
+    EXPECT_GT(got.ms({"[other pid namespace];", "[unknown]"}), 120) << sampler;
+    EXPECT_EQ(got.ms({"stranger"}) + got.ms({"heavy"}), 0) << sampler;
+    EXPECT_THAT(got.ms({"subject;", "light"}), AboutMs(50)) << sampler;
+  }
+}
+
 TEST_F(Targets, DelaySkipsTheStart) {
   const Recording got = record("scorch record -e cpu-clock -D 300 -- ./subject light 30 nap 600 heavy 100");
   EXPECT_THAT(got.ms({"heavy"}), AboutMs(100));
