@@ -294,6 +294,13 @@ std::vector<InlineChain> DebugInfo::name(std::span<const uint64_t> addresses,
   return chains;
 }
 
+void DebugInfo::release_pages() const {
+  file_.release_pages();
+  if (dwz_) dwz_->release_pages();
+}
+
+void DebugInfo::forget_units() { readers_.clear(); }
+
 std::string DebugInfo::problem() const {
   for (const auto& reader : readers_) {
     if (!reader->problem().empty()) return reader->problem();

@@ -16,9 +16,13 @@ class DebugInfo {
   ~DebugInfo();
 
   // A chain for each of the sorted addresses; empty where DWARF knows nothing, and with no function name
-  // where it knows only the line. The text lives as long as this object. If `callees` is as long, it gets the
+  // where it knows only the line. The text lives until forget_units(). If `callees` is as long, it gets the
   // function that is called at each address.
   std::vector<InlineChain> name(std::span<const uint64_t> addresses, std::span<SourceFrame> callees = {});
+
+  void release_pages() const;
+  // Frees what libdw has parsed, which it would keep for every unit that was ever sampled.
+  void forget_units();
 
   // What was wrong with the units read so far, if anything.
   std::string problem() const;

@@ -221,6 +221,9 @@ std::vector<SourceFrame> Module::callees(std::span<const uint64_t> addresses) {
   return found;
 }
 
+void Module::release_pages() { files().release_pages(); }
+void Module::forget_names() { files().forget_units(); }
+
 void Module::prepare_names() {
   if (binary() == nullptr) return;
   if (files().go_table() != nullptr) return;  // it may need nothing else

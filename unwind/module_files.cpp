@@ -80,6 +80,17 @@ DebugInfo* Module::Files::debug_info() {
              });
 }
 
+void Module::Files::release_pages() {
+  for (const auto* file : {&binary_.part, &debug_file_.part}) {
+    if (*file) (*file)->release_pages();
+  }
+  if (debug_info_.part) debug_info_.part->release_pages();
+}
+
+void Module::Files::forget_units() {
+  if (debug_info_.part) debug_info_.part->forget_units();
+}
+
 std::string Module::Files::explain_unnamed() {
   if (path_.starts_with("[vdso")) return {};
   if (binary()->section(".symtab") != nullptr || debug_file() != nullptr)

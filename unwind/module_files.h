@@ -32,6 +32,10 @@ class Module::Files {
   CodeTracer* tracer();
   DebugInfo* debug_info();
 
+  // Neither opens anything, and no other thread may be asking for a part.
+  void release_pages();
+  void forget_units();
+
   // Why some code has no symbol, and what would give it one.
   std::string explain_unnamed();
 

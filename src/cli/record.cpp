@@ -132,6 +132,7 @@ class Record final : public Command {
     if (writes_files())
       destinations.push_back(
           &files.emplace(pipeline::RotatedFiles::Settings{output_, keep_.value_or(0), raw_, quiet_}, say));
+    resolve_.saves_memory = true;
     pipeline::Slicer slicer({slice_ns(), raw_ ? std::nullopt : std::optional(resolve_)}, destinations);
     record_to(source, slicer);
     slicer.finish();

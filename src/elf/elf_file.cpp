@@ -75,7 +75,13 @@ void ElfCloser::operator()(Elf* elf) const { elf_end(elf); }
 
 ElfFile::ElfFile(const std::string& path) : ElfFile(std::make_shared<const MappedFile>(path)) {}
 
-ElfFile::ElfFile(const std::shared_ptr<const MappedFile>& file) : ElfFile(file->bytes(), file) {}
+ElfFile::ElfFile(const std::shared_ptr<const MappedFile>& file) : ElfFile(file->bytes(), file) {
+  file_ = file.get();
+}
+
+void ElfFile::release_pages() const {
+  if (file_ != nullptr) file_->release_pages();
+}
 
 ElfFile::ElfFile(Bytes image, std::shared_ptr<const void> owner) : owner_(std::move(owner)), image_(image) {
   const ElfHandle elf = open_handle();

@@ -46,6 +46,7 @@ void CommandWatch::observe(const capture::Record& record, capture::RecordSink& s
       record);
   if (const auto* fork = std::get_if<capture::Fork>(&record)) {
     if (fork->task.pid == fork->parent.pid) return;
+    if (is_sparing_) read_if_due(fork->parent.pid, sink);
     // Until it execs or takes a title, it has its parent's command.
     Watched& process = processes_[fork->task.pid] = {.parent = fork->parent.pid, .since_ns = fork->time_ns};
     if (const auto parent = processes_.find(fork->parent.pid);
@@ -68,16 +69,22 @@ void CommandWatch::observe(const capture::Record& record, capture::RecordSink& s
       last_exec_ns_ = is_flood ? 0 : now_ns();
     }
     entry->second = {std::string(comm->name), comm->exec, entry->second.parent, comm->time_ns};
-    if (is_flood)
+    if (is_flood || (is_sparing_ && comm->exec))
       look_again(comm->task.pid, entry->second, kTinyLifeNs);
     else
       read(comm->task.pid, entry->second, sink);
   } else if (const auto* exit = std::get_if<capture::Exit>(&record)) {
     if (exit->task.pid == exit->task.tid) processes_.erase(exit->task.pid);
-  } else if (std::holds_alternative<capture::Mapping>(record) ||
-             std::holds_alternative<capture::Sample>(record)) {
+  } else if (const auto* sample = std::get_if<capture::Sample>(&record)) {
+    is_sparing_ ? read_if_due(sample->task.pid, sink) : read_due(sink);
+  } else if (std::holds_alternative<capture::Mapping>(record)) {
     read_due(sink);
   }
+}
+
+void CommandWatch::read_if_due(int32_t pid, capture::RecordSink& sink) {
+  if (const auto found = processes_.find(pid); found != processes_.end() && found->second.due_ns <= now_ns())
+    read(pid, found->second, sink);
 }
 
 void CommandWatch::read_due(capture::RecordSink& sink) {
@@ -92,7 +99,9 @@ void CommandWatch::read_due(capture::RecordSink& sink) {
 bool CommandWatch::expects_new_programs() const { return now_ns() - last_exec_ns_ < kNsPerSecond / 2; }
 
 void CommandWatch::look_again(int32_t pid, Watched& process, uint64_t after_ns) {
-  due_.emplace(process.due_ns = now_ns() + after_ns, pid);
+  // A sparing watch hears of things late, and the wait may be over by then.
+  process.due_ns = (is_sparing_ ? latest_ns_ : now_ns()) + after_ns;
+  if (!is_sparing_) due_.emplace(process.due_ns, pid);
 }
 
 void CommandWatch::read(int32_t pid, Watched& process, capture::RecordSink& sink) {

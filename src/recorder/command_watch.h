@@ -14,6 +14,9 @@ namespace scorch::recorder {
 // a process can give itself a title at any time.
 class CommandWatch {
  public:
+  // With `is_sparing`, a process that starts later is read only as it is sampled or forks.
+  explicit CommandWatch(bool is_sparing) : is_sparing_(is_sparing) {}
+
   // For each record, once it has been written. Writes a Command where one is new or has changed.
   void observe(const capture::Record& record, capture::RecordSink& sink);
   // Call it now and then, for the times when no records come.
@@ -34,8 +37,10 @@ class CommandWatch {
   };
 
   void read(int32_t pid, Watched& process, capture::RecordSink& sink);
+  void read_if_due(int32_t pid, capture::RecordSink& sink);
   void look_again(int32_t pid, Watched& process, uint64_t after_ns);
 
+  const bool is_sparing_;
   std::unordered_map<int32_t, Watched> processes_;
   using Due = std::pair<uint64_t, int32_t>;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;

@@ -42,11 +42,14 @@ std::string command_text(const RecordOptions& options) {
 
 // Sampling a whole machine this seldom goes on for weeks, and waking up would be most of its cost. A process
 // that is gone before a slow drainer hears of it has seldom been sampled.
-Urgency urgency_for(const RecordOptions& options, const RecordHooks& hooks, const CommandWatch& commands) {
+bool is_always_on(const RecordOptions& options) {
   constexpr uint64_t kSlowHz = 50;
-  if (options.is_cpu_wide() && options.period == 0 && options.frequency_or_default() <= kSlowHz &&
-      !options.off_cpu)
-    return [] { return Pace::Slow; };
+  return options.is_cpu_wide() && options.period == 0 && options.frequency_or_default() <= kSlowHz &&
+         !options.off_cpu;
+}
+
+Urgency urgency_for(const RecordOptions& options, const RecordHooks& hooks, const CommandWatch& commands) {
+  if (is_always_on(options)) return [] { return Pace::Slow; };
   return [is_urgent = hooks.wants_prompt_mappings, &commands] {
     return commands.expects_new_programs() || (is_urgent && is_urgent()) ? Pace::Prompt : Pace::Usual;
   };
@@ -261,7 +264,7 @@ class Recorder::State final : private capture::RecordSink {
   std::optional<counters::RunTotals> totals_;
   std::optional<BlindSpots> blind_spots_;
   KernelNamer kernel_;
-  CommandWatch commands_;
+  CommandWatch commands_{is_always_on(options_)};
   capture::RecordSink* sink_ = nullptr;
   std::vector<Total> slice_start_totals_;
   bool started_ = false;

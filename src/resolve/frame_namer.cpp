@@ -26,7 +26,7 @@ class FrameNamer {
       : locations_(locations.rows()), kernel_(kernel), builder_(builder) {}
 
   Table<LocationId, FrameRun> run(const ProcessTable& processes, std::set<std::string>& missing) {
-    look_up_addresses();
+    look_up_addresses(processes.saves_memory());
     demangle_symbols();
     for (NamedModule& named : modules_) {
       const elf::ElfFile* binary = named.module->binary();
@@ -52,7 +52,7 @@ class FrameNamer {
     return modules_[entry->second];
   }
 
-  void look_up_addresses() {
+  void look_up_addresses(bool saves_memory) {
     for (const Location& location : locations_) {
       if (const auto* code = std::get_if<location::InBinary>(&location)) {
         named_module(code->module).addresses.push_back(code->address);
@@ -61,13 +61,18 @@ class FrameNamer {
         named_module(cut->module);
       }
     }
-    parallel_for(modules_.size(), [&](size_t index) {
+    const auto look_up = [&](size_t index) {
       NamedModule& named = modules_[index];
       std::sort(named.addresses.begin(), named.addresses.end());
       named.addresses.erase(std::unique(named.addresses.begin(), named.addresses.end()),
                             named.addresses.end());
       named.chains = named.module->name(named.addresses);
-    });
+    };
+    if (!saves_memory) return parallel_for(modules_.size(), look_up);
+    for (size_t index = 0; index < modules_.size(); ++index) {
+      look_up(index);
+      modules_[index].module->release_pages();
+    }
   }
 
   // A module gives the same text from the same place, so where it lies is a cheaper key than what it says.

@@ -3,7 +3,7 @@
 namespace scorch {
 
 void NamePrefetcher::add(unwind::Module& module) {
-  if (!seen_.insert(&module).second) return;
+  if (!is_enabled_ || !seen_.insert(&module).second) return;
   {
     const std::lock_guard lock{mutex_};
     waiting_.push_back(&module);

@@ -13,6 +13,7 @@ namespace scorch {
 // Reads the symbols and debug info of sampled modules on another thread, while stacks are still being walked.
 class NamePrefetcher {
  public:
+  explicit NamePrefetcher(bool is_enabled) : is_enabled_(is_enabled) {}
   ~NamePrefetcher() { stop(); }
 
   // The module must outlive this object.
@@ -23,6 +24,7 @@ class NamePrefetcher {
  private:
   unwind::Module* take_next();
 
+  const bool is_enabled_;
   absl::flat_hash_set<const unwind::Module*> seen_;
   std::mutex mutex_;
   std::deque<unwind::Module*> waiting_;

@@ -20,7 +20,10 @@ bool is_anonymous(std::string_view path) {
 }
 
 ProcessTable::ProcessTable(const ResolveOptions& options, bool use_debug_files)
-    : pinned_(options.pinned), symfs_(options.symfs), finder_(options.symfs, options.debuginfod) {
+    : pinned_(options.pinned),
+      saves_memory_(options.saves_memory),
+      symfs_(options.symfs),
+      finder_(options.symfs, options.debuginfod) {
   if (!use_debug_files) return;
   search_.emplace().debuginfod = options.debuginfod;
   if (!options.symfs.empty()) search_->roots.insert(search_->roots.begin(), options.symfs);
@@ -138,6 +141,11 @@ bool ProcessTable::drop_unmapped_modules() {
   absl::erase_if(files_, [&](const auto& entry) { return !mapped.contains(entry.first); });
   absl::erase_if(modules_, [&](const auto& entry) { return !mapped.contains(&*entry.second.module); });
   modules_kept_ = modules_.size();
+  if (!saves_memory_) return true;
+  for (auto& [key, known] : modules_) {
+    known.module->forget_names();
+    known.module->release_pages();
+  }
   return true;
 }
 

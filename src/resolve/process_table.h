@@ -70,6 +70,7 @@ class ProcessTable {
 
   Arch arch() const { return arch_; }
   const BinaryFinder& finder() const { return finder_; }
+  bool saves_memory() const { return saves_memory_; }
   const RecordedFile& file_of(const unwind::Module& module) const { return *files_.at(&module); }
 
  private:
@@ -81,6 +82,7 @@ class ProcessTable {
   unwind::Module* module_for(const capture::Mapping& mapping, std::string_view path);
 
   const capture::PinnedFiles* pinned_;
+  bool saves_memory_;
   std::string symfs_;
   uint64_t start_ns_ = 0;
   uint64_t start_unix_ns_ = 0;

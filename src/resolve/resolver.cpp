@@ -136,7 +136,7 @@ class Resolver::State final : private TimeLedger::Book {
   capture::Session session_;
   ProcessTable processes_;
   ProcessHistory history_;
-  NamePrefetcher prefetcher_;
+  NamePrefetcher prefetcher_{!options_.saves_memory};
   KernelNames kernel_;
   std::optional<SampleUnwinder> unwinder_;
   ScriptNames scripts_;

@@ -70,11 +70,15 @@ class ElfFile {
   // From the address to the end of its segment; empty if the file holds nothing there.
   Bytes bytes_at(ImageAddr address) const;
 
+  // As MappedFile::release_pages. An image that is no file's is left alone.
+  void release_pages() const;
+
   // A libelf handle for one thread. It borrows the image.
   ElfHandle open_handle(bool with_sections = true) const;
 
  private:
   std::shared_ptr<const void> owner_;
+  const MappedFile* file_ = nullptr;  // the owner, if it is one
   Bytes image_;
   Arch arch_ = Arch::Other;
   uint8_t word_bytes_ = 4;

@@ -17,6 +17,8 @@ struct ResolveOptions {
   UnwinderKind unwinder = UnwinderKind::Rules;
   bool debuginfod = false;
   const capture::PinnedFiles* pinned = nullptr;  // borrowed for the resolver's life
+  // For a recorder that runs for weeks: binaries are named one at a time, and little of them stays in memory.
+  bool saves_memory = false;
 };
 
 // Turns records into a profile: tracks address spaces, unwinds and names.

@@ -61,7 +61,7 @@ class Module {
   // Whether this module's site could be a return address, as far as can be told.
   bool follows_call(const Site& site);
 
-  // One chain for each of the sites' addresses, which are sorted. The text lives as long as the module.
+  // One chain for each of the sites' addresses, which are sorted. The text lives until forget_names().
   std::vector<InlineChain> name(std::span<const uint64_t> addresses);
 
   // The symbols of all the functions that share the code at an address. Mostly empty.
@@ -71,6 +71,11 @@ class Module {
 
   // Does the part of name() that needs no addresses. It alone may run beside the other methods.
   void prepare_names();
+
+  // Takes its files out of resident memory. They come back as they are read.
+  void release_pages();
+  // Frees what name() has parsed, and its text.
+  void forget_names();
 
   class Files;
   Files& files();
