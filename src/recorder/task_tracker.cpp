@@ -24,6 +24,11 @@ bool describes_an_outsider(const capture::Record& record) {
 void TaskTracker::write_idle_or_outsider(capture::Sample sample) {
   const bool is_outsider = sample.registers != nullptr || !sample.user_chain.empty();
   if (sample.blocking || (!is_outsider && !options_.idle)) return;
+  if (is_outsider && !std::exchange(has_seen_outsider_, true)) {
+    next_.write(
+        capture::Note{"processes outside this pid namespace have no names and no user frames\n"
+                      "record on the host; in Docker: docker run --pid=host"});
+  }
   if (std::exchange(is_zero_an_outsider_, is_outsider) != is_outsider)
     next_.write(
         capture::Comm{sample.time_ns, sample.task, is_outsider ? "[other pid namespace]" : "swapper"});

@@ -50,6 +50,7 @@ class TaskTracker final : public capture::RecordSink {
   const pid_t command_;
   const pid_t own_pid_ = ::getpid();
   capture::RecordSink& next_;
+  bool has_seen_outsider_ = false;
   bool is_zero_an_outsider_ = false;  // as id 0 was last named
   bool paused_ = true;
   std::unordered_map<int32_t, int32_t> waiting_;  // pids by tid
