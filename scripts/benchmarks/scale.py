@@ -1,8 +1,11 @@
 """Ten times the usual size."""
 
+import contextlib
 import os
 import re
 import shutil
+import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,10 +13,14 @@ import workloads as w
 from measure import ROOT, duration, judged, output, own_memory, report, row, run, samples_in, table, timed
 
 
+SCRIPTS = {"Python, 30 frames deep": f"/usr/bin/python3 {w.HERE}/programs/thirty_deep.py", "Java": f"java {w.HERE}/programs/Ledger.java",
+           "Node": f"node {w.HERE}/programs/ledger.js"}
+
+
 def on_every_core(program: str, seconds: int) -> str:
-    loop = f"timeout {seconds} sh -c 'while :; do {w.PROGRAMS[program]}; done'"
-    Path(f"busy-{program}.sh").write_text(f"{loop} & " * len(os.sched_getaffinity(0)) + "wait\n")
-    return f"sh busy-{program}.sh"
+    loop = f"timeout {seconds} sh -c 'while :; do {(w.PROGRAMS | SCRIPTS)[program]}; done'"
+    Path("busy.sh").write_text(f"{loop} & " * len(os.sched_getaffinity(0)) + "wait\n")
+    return "sh busy.sh"
 
 
 def drainer() -> None:
@@ -33,10 +40,28 @@ def drainer() -> None:
     opened = Counter(path for path in re.findall(r'"(/[^"]+)"', Path("opened").read_text()) if path in binaries)
     most = max(opened.values())
     print(f"\nResolving the build opened {len(opened)} binaries; the most opens of one (1): {judged(str(most), most == 1)}.")
-    print("\n### The drainer's ceiling on replayed rings\n")
-    for program in ("clang++", "python3"):
-        copies = w.recorded(f"{program}.copies", "scorch record --raw --unwinder libunwind", program, w.LARGE)
-        print(f"- {program}:", " ".join(output(f"{ROOT}/build/tests/drainer_bench/drainer_bench {copies}").split()))
+
+
+def busiest_thread_seconds(command: str) -> float:
+    recorder = subprocess.Popen(["sh", "-c", f"exec {command}"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    most = 0
+    while recorder.poll() is None:
+        with contextlib.suppress(OSError, IndexError):
+            most = max([most, *(int(path.read_text().split()[0]) for path in Path(f"/proc/{recorder.pid}/task").glob("*/schedstat"))])
+        time.sleep(0.05)
+    return most / 1e9
+
+
+def ceiling() -> None:
+    """The recorder keeps up for as long as its busiest thread has time to spare."""
+    table("The recorder's ceiling, from real recordings at 10 kHz", "program", "samples", "lost records", "busiest thread, a sample",
+          "busy cores at 999 Hz (256)")
+    for program in ("sqlite3", "clang++", *SCRIPTS):
+        seconds = busiest_thread_seconds(f"scorch record --raw -F 10000 -o busy.capture -- {on_every_core(program, 8)}")
+        quality = report("busy.capture")["quality"]
+        cores = quality["samples"] / seconds / 999
+        row(program, f"{quality['samples']:,}", quality["lost_records"], f"{seconds / quality['samples'] * 1e6:.1f} us",
+            judged(f"{cores:.0f}", cores > 256))
 
 
 def record_millions(program: str, millions: int) -> str:

@@ -71,7 +71,9 @@ class Java : public testing::TestWithParam<std::string> {
   }
 
   std::string folded_after(const std::string& script, User user = User::Current) {
-    last = box.run(script + " && scorch export --format folded --mark-kinds -o folded", user);
+    last = box.run(
+        "rm -f scorch.data* folded; " + script + " && scorch export --format folded --mark-kinds -o folded",
+        user);
     EXPECT_EQ(last.status, 0) << last.err;
     return box.read("folded");
   }
@@ -79,6 +81,16 @@ class Java : public testing::TestWithParam<std::string> {
   WorkStacks record(const std::string& shape, const std::string& options = "") {
     return WorkStacks{
         folded_after(formatted("scorch record -- {} {} com.shop.Work {} 500", java, options, shape))};
+  }
+
+  // Each with the least user who may use it.
+  std::map<std::string, User> usable_samplers() {
+    std::map<std::string, User> all{
+        {"bpf", User::Current}, {"perf", User::Ordinary}, {"ptrace", User::Ordinary}};
+    std::erase_if(all, [&](const auto& way) {
+      return box.run("scorch record -o /dev/null --sampler " + way.first + " true", way.second).status != 0;
+    });
+    return all;
   }
 
   Sandbox box;
@@ -98,13 +110,14 @@ TEST_P(Java, InlinedMethodsHaveTheirNamesAndLines) {
 
 TEST_P(Java, SamplesInProloguesAndStubsKeepTheirCallers) {
   for (const char* options : {"'-XX:CompileCommand=dontinline,com.shop.*::*'", "-Xint"}) {
-    const WorkStacks stacks = record("calls", options);
+    const WorkStacks stacks{
+        folded_after(formatted("scorch record -F 9999 -- {} {} com.shop.Work calls 700", java, options))};
     EXPECT_GE(stacks.share(kCalls), 0.95) << options << '\n' << stacks;
     EXPECT_GT(stacks.share(".*;Red.red"), 0) << options << '\n' << stacks;
     EXPECT_LE(
         stacks.share(
             "calls;(Red|Green|Blue).*|calls;walk;[A-Za-z]*\\.(red|green|blue).*|(walk|Red|Green|Blue).*"),
-        0.003)
+        0.001)
         << options << '\n'
         << stacks;
   }
@@ -124,30 +137,41 @@ TEST_P(Java, AnUnloadedClassNeverTakesItsSuccessorsName) {
   EXPECT_EQ(stacks.share(".*(tic;use;Tac|tac;use;Tic).*"), 0) << stacks;
 }
 
-TEST_P(Java, AnOrdinaryUserAttachesAndResolvesAfterTheProcessHasGone) {
-  const WorkStacks stacks{folded_after(
-      formatted("mkfifo ready; {} com.shop.Work loops 900 > ready & read < ready && "
-                "scorch record --raw -o raw -p $! && wait && scorch resolve -i raw -o scorch.data",
-                java),
-      User::Ordinary)};
-  if (last.err.find("may not be read") != std::string::npos)
-    GTEST_SKIP() << "Yama refuses to let a sibling be read";
-  EXPECT_GE(stacks.share(kLoops), 0.95) << stacks;
+TEST_P(Java, EachSamplerGivesTheSameStacks) {
+  for (const auto& [sampler, user] : usable_samplers()) {
+    const WorkStacks stacks{folded_after(
+        formatted("scorch record --sampler {} -- {} com.shop.Work loops 500", sampler, java), user)};
+    EXPECT_GE(stacks.share(kLoops), 0.95) << sampler << '\n' << stacks;
+  }
+}
+
+TEST_P(Java, ShowsTheMethodThatBlocked) {
+  for (const auto& [sampler, user] : usable_samplers()) {
+    folded_after(formatted("scorch record --sampler {} --off-cpu -- {} com.shop.Work doze 50", sampler, java),
+                 user);
+    const std::string waited_ns =
+        box.run("awk '/Work.main.*Work.doze.*waiting/ { n += $NF } END { print n + 0 }' folded").out;
+    EXPECT_NEAR(std::stod(waited_ns), 400e6, 40e6) << sampler;
+  }
+}
+
+TEST_P(Java, IsReadOnAttachingAndResolvesAfterTheProcessHasGone) {
+  for (const User user : {User::Current, User::Ordinary}) {
+    const WorkStacks stacks{folded_after(
+        formatted("rm -f ready raw*; mkfifo ready; {} com.shop.Work loops 900 > ready & read < ready && "
+                  "scorch record --raw -o raw -p $! && wait && scorch resolve -i raw -o scorch.data",
+                  java),
+        user)};
+    if (last.err.find("may not be read") != std::string::npos)
+      GTEST_SKIP() << "Yama refuses to let a sibling be read";
+    EXPECT_GE(stacks.share(kLoops), 0.95) << stacks;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Java, testing::Values("system", "jdk11", "jdk21", "jdk25"),
                          [](const auto& test) { return test.param; });
 
 class OneJava : public Java {};
-
-TEST_P(OneJava, EachSamplerGivesTheSameStacks) {
-  for (const char* sampler : {"bpf", "perf", "ptrace"}) {
-    if (box.run(formatted("scorch record --sampler {} true", sampler)).status != 0) continue;
-    const WorkStacks stacks{
-        folded_after(formatted("scorch record --sampler {} -- {} com.shop.Work loops 500", sampler, java))};
-    EXPECT_GE(stacks.share(kLoops), 0.95) << sampler << '\n' << stacks;
-  }
-}
 
 TEST_P(OneJava, TheCompilersAndCollectorsWorkIsNamed) {
   const std::string folded = folded_after(formatted("scorch record -- {} com.shop.Work unload 400", java));

@@ -13,5 +13,5 @@ foreach(fixture calls shapes waits waits_plain apple melon)
 endforeach()
 target_compile_options(waits_plain PRIVATE -O0 -fno-omit-frame-pointer)
 
-scorch_test(samplers LIBS scorch_profile NEEDS scorch calls shapes waits waits_plain apple melon SERIAL)
+scorch_test(samplers LIBS scorch_profile NEEDS scorch calls shapes waits waits_plain apple melon bpf_waits SERIAL)
 target_sources(samplers_test PRIVATE ../stacks/recording.cpp)

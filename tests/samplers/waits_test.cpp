@@ -71,6 +71,40 @@ TEST_P(Waits, ForACpuAreWhereTheThreadWasWorking) {
               0.15 * true_ms("starve"));
 }
 
+// The scenes of the BPF sampler's tests, which print nanoseconds, and each thread's life by its id.
+class Scenes : public Waits {
+ protected:
+  Stacks play(const std::string& scene) {
+    box.copy_in(build_path("tests/bpf/waits"));
+    return record("--off-cpu ./waits " + scene);
+  }
+  double own_ms(const std::string& name) const { return true_ms(name) / 1e6; }
+};
+FOR_SAMPLERS(Scenes, "bpf", "perf", "ptrace");
+
+TEST_P(Scenes, AConditionVariableIsALock) {
+  const Stacks stacks = play("condition");
+  EXPECT_NEAR(waited_ms(stacks.profile, "await_news", WaitKind::Lock), own_ms("await_news"),
+              0.1 * own_ms("await_news"));
+}
+
+TEST_P(Scenes, AFlushWaitsForTheDisk) {
+  const Stacks stacks = play("fsync");
+  if (own_ms("flush_file") < 5) GTEST_SKIP() << "this file system does not wait";
+  EXPECT_GT(waited_ms(stacks.profile, "flush_file", WaitKind::Disk), 0);
+  EXPECT_NEAR(waited_ms(stacks.profile, "flush_file"), own_ms("flush_file"), 0.1 * own_ms("flush_file"));
+}
+
+TEST_P(Scenes, RunningAndWaitingAddUpToEachThreadsLife) {
+  const Profile profile = play("chatter").profile;
+  std::map<std::string, double> lives_ms;
+  for (const Sample& row : profile.samples)
+    lives_ms[std::to_string(profile.threads[row.thread].tid)] += static_cast<double>(row.weight) / 1e6;
+  std::erase_if(lives_ms, [&](const auto& life) { return own_ms(life.first) == 0; });
+  EXPECT_EQ(lives_ms.size(), 2U);
+  for (const auto& [tid, life_ms] : lives_ms) EXPECT_NEAR(life_ms, own_ms(tid), 0.02 * own_ms(tid));
+}
+
 using AttachedWaits = Waits;
 FOR_SAMPLERS(AttachedWaits, "bpf", "perf");
 

@@ -54,6 +54,33 @@ TEST_P(Node, FramesAreInTheirPlacesAmongNativeOnes) {
   }
 }
 
+TEST_P(Node, StacksGoThroughAnAddOnAndBack) {
+  box.copy_in(source_path("tests/scripts_cli/fixtures/addon.c"));
+  ASSERT_EQ(box.run("cc -O2 -shared -fPIC addon.c -o addon.node").status, 0);
+  for (const Way& way : ways_to_record()) {
+    SCOPED_TRACE(way.name);
+    const ScriptStacks stacks = record_job(way, "job.js 500 addon");
+    const std::string down = "node::Start(...;addon (...;caller (...;grind_then_call;";
+    EXPECT_MOSTLY(stacks, ";grind;", down + "grind;");
+    EXPECT_MOSTLY(stacks, ";leaf (", down + "...outer (...;total (...;leaf (");
+  }
+}
+
+TEST_P(Node, IsReadInAContainer) {
+  if (box.run("unshare --pid --fork --mount-proc true").status != 0) GTEST_SKIP() << "cannot make namespaces";
+  const ScriptStacks stacks =
+      record(box, formatted("scorch record -- unshare --pid --fork --mount-proc {} job.js 300 plain", node));
+  EXPECT_MOSTLY(stacks, ";plain (", "repeat (...;outer (...;total (...;leaf (job.js)");
+}
+
+TEST_P(Node, ShowsTheFunctionThatBlocked) {
+  for (const Way& way : ways_to_record()) {
+    SCOPED_TRACE(way.name);
+    const ScriptStacks stacks = record_job(way, "job.js 400 asleep", "--off-cpu");
+    EXPECT_MOSTLY(stacks, "FutexEmulation", "node::Start(...;asleep (job.js)...FutexEmulation");
+  }
+}
+
 TEST_P(Node, EachTierHasItsLines) {
   std::vector<std::string> tiers{"--max-opt=0", "--max-opt=1 --always-sparkplug", "--max-opt=3"};
   if (GetParam() == "24") tiers.emplace_back("--max-opt=2");

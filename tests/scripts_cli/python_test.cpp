@@ -67,6 +67,14 @@ TEST_P(Python, FramesAreInTheirPlacesAmongNativeOnes) {
   }
 }
 
+TEST_P(Python, NearlyAllTheWeightIsOnTheRightLine) {
+  for (const Way& way : ways_to_record()) {
+    SCOPED_TRACE(way.name);
+    const ScriptStacks stacks = record_job(way, "job.py 2500 plain");
+    EXPECT_MOSTLY(stacks, "", at("<module>", "main") + plain_stack());
+  }
+}
+
 TEST_P(Python, NoStackIsImpossible) {
   const std::set<std::string> possible = [] {
     std::set<std::string> chains{""};
@@ -180,6 +188,14 @@ TEST_F(AnyPython, IsReadWhereItIsEmbedded) {
   EXPECT_MOSTLY(whole, ";plain (",
                 ";main;...<module> (<string>):1;..." + at("Ledger.total", "total") + spinning());
   EXPECT_MOSTLY(whole, "hosts_work", "<module> (<string>):1;...call_host;hosts_work;");
+}
+
+TEST_F(AnyPython, IsWatchedByTop) {
+  SKIP_WITHOUT_PERF();
+  EXPECT_THAT(
+      box.run("/usr/bin/python3 job.py 5000 plain & scorch top -p $! -d 0.3 --duration 0.7 -n 1; kill $!")
+          .out,
+      HasSubstr("spin (job.py)"));
 }
 
 TEST_F(AnyPython, ShowsTheLineThatBlocked) {
