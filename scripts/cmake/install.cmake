@@ -14,7 +14,7 @@ if(NOT SCORCH_STATIC)
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(FILES include/scorch/counters.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/scorch)
   install(EXPORT scorch-targets NAMESPACE scorch:: DESTINATION ${package_folder})
-  write_basic_package_version_file(scorch-config-version.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(scorch-config-version.cmake COMPATIBILITY SameMajorVersion)
   install(FILES scripts/cmake/scorch-config.cmake ${PROJECT_BINARY_DIR}/scorch-config-version.cmake
           DESTINATION ${package_folder})
 endif()

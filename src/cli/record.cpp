@@ -9,6 +9,7 @@
 #include "resolve_file.h"
 #include "scorch/analysis/presentation.h"
 #include "scorch/base/files.h"
+#include "scorch/base/heap.h"
 #include "scorch/base/shell_word.h"
 #include "scorch/base/text.h"
 #include "scorch/exporters/flame_graph.h"
@@ -151,6 +152,7 @@ class Record final : public Command {
                       input_flag(output_)));
       return;
     }
+    prepare_heap_for_bulk_work();
     Loaded loaded = file.finish([this](const std::string& path) {
       return quiet_ ? load_profile(path, {resolve_}) : load_showing_progress(path, resolve_);
     });
