@@ -77,7 +77,7 @@ TEST_P(Node, ShowsTheFunctionThatBlocked) {
   for (const Way& way : ways_to_record()) {
     SCOPED_TRACE(way.name);
     const ScriptStacks stacks = record_job(way, "job.js 400 asleep", "--off-cpu");
-    EXPECT_MOSTLY(stacks, "FutexEmulation", "node::Start(...;asleep (job.js)...FutexEmulation");
+    EXPECT_MOSTLY(stacks, "node::Start(...;(anonymous) (job.js)...[waiting]", ";asleep (job.js)...[waiting]");
   }
 }
 

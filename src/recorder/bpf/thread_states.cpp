@@ -61,8 +61,9 @@ void ThreadStates::write_ran(capture::Task task, uint64_t time_ns, uint64_t ran_
 void ThreadStates::catch_up(uint64_t time_ns, uint64_t least_ns) {
   for_each([&](capture::Task task, const ThreadState& state) {
     write_ran(task, time_ns, ran_by(state, time_ns));
-    if (state.phase != kBlocked ||
-        span_ns(state.since_ns, time_ns) < std::max<uint64_t>(least_ns, kAlwaysKeptNs) ||
+    // A script may end right after its main thread's wait, and take its functions' names with it.
+    const uint64_t due_ns = std::max<uint64_t>(task.tid == task.pid ? 0 : least_ns, kAlwaysKeptNs);
+    if (state.phase != kBlocked || span_ns(state.since_ns, time_ns) < due_ns ||
         std::exchange(written_[task.tid].wait_since_ns, state.since_ns) == state.since_ns)
       return;
     next_.write(capture::Switch{state.since_ns, task, true});

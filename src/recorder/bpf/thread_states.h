@@ -23,7 +23,8 @@ class ThreadStates {
 
   // Just after the program has begun to watch: enters the threads that it has not yet seen, and may never.
   void add(const std::vector<capture::Task>& threads, uint64_t since_ns);
-  // Writes the time that each thread has run, and the start of each wait that has lasted `least_ns`.
+  // Writes the time that each thread has run, and the start of each wait that has lasted `least_ns`, or
+  // that is a main thread's.
   void catch_up(uint64_t time_ns, uint64_t least_ns);
   // The thread has exited, having run that long in all.
   void end(capture::Task task, uint64_t time_ns, uint64_t ran_ns);

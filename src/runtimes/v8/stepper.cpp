@@ -1,7 +1,5 @@
 #include "stepper.h"
 
-#include "x86_frames.h"
-
 namespace scorch::runtimes::v8 {
 namespace {
 
@@ -48,7 +46,8 @@ std::optional<StackEnd> Stepper::step(Registers& registers, unwind::StackView st
 
   // Optimised code leaves old return addresses in the slots that it has not used yet, so what is on top of
   // the stack is believed only where the code may lack a frame.
-  bool may_lack_frame = is_interrupted && is_between_frames(heap_, frame.pc);
+  const std::optional<bool> is_between = is_interrupted ? instructions_.is_between_frames(frame.pc) : false;
+  bool may_lack_frame = is_between.value_or(true);
   if (kind != Code::Kind::Other) {
     may_lack_frame = may_lack_frame || frame.pc < code->framed_from;
   } else if (is_interrupted && !is_builtins_frame(frame)) {
@@ -61,7 +60,11 @@ std::optional<StackEnd> Stepper::step(Registers& registers, unwind::StackView st
   }
   if (kind == Code::Kind::Baseline) name_baseline(*code, frame, !may_lack_frame, running);
   if (kind == Code::Kind::RegExp) running.what = Running::What::RegExp;
-  if (may_lack_frame && step_frameless(frame, place_of)) return std::nullopt;
+  if (may_lack_frame) {
+    const std::optional<bool> stepped = is_between ? step_frameless(frame, place_of) : std::nullopt;
+    if (!stepped) return StackEnd::BadRule;  // to go on by rbp might skip the caller
+    if (*stepped) return std::nullopt;
+  }
   // Code that has neither a frame nor its return address in place cannot show who called it.
   const bool is_callers_frame =
       may_lack_frame && (kind == Code::Kind::Optimised ||
@@ -82,14 +85,14 @@ bool Stepper::is_builtins_frame(const Frame& frame) {
          !heap_.is(heap_.field(shared, heap_.layout().offsets.shared_script), heap_.layout().script);
 }
 
-bool Stepper::is_return_address(uint64_t pc, const PlaceOf& place_of) {
-  return place_of(pc) != Place::Native && follows_call(heap_, pc);
+std::optional<bool> Stepper::is_return_address(uint64_t pc, const PlaceOf& place_of) {
+  return place_of(pc) != Place::Native ? instructions_.follows_call(pc) : false;
 }
 
-bool Stepper::step_frameless(Frame& frame, const PlaceOf& place_of) {
+std::optional<bool> Stepper::step_frameless(Frame& frame, const PlaceOf& place_of) {
   const uint64_t slot =
       frame.sp + (frame.word(frame.sp) == frame.fp ? 8 : 0);  // rbp may just have been pushed
-  if (!is_return_address(frame.word(slot), place_of)) return false;
+  if (const auto returns = is_return_address(frame.word(slot), place_of); returns != true) return returns;
   const bool is_in_handler =
       interpreter_returns_.contains(frame.word(slot)) && frame.registers.has(kBytecodeRegister);
   const Tagged bytecode = frame.registers.value[kBytecodeRegister],
@@ -156,8 +159,9 @@ void Stepper::find_baseline_line(const Frame& frame, const Bytecode& bytecode, c
   for (unsigned i = 0; i < kWordsTried + kRip; ++i) {
     const uint64_t pc =
         i < kWordsTried ? frame.word(frame.sp + 8 * i) : frame.registers.value[i - kWordsTried];
-    const Code* code =
-        place_of(pc) == Place::Generated && follows_call(heap_, pc) ? code_space_.find(pc - 1) : nullptr;
+    const Code* code = place_of(pc) == Place::Generated && instructions_.follows_call(pc) == true
+                           ? code_space_.find(pc - 1)
+                           : nullptr;
     if (code == nullptr || code->bytecode != frame.slot(kBytecodeSlot) || pc < code->framed_from) continue;
     if (const int32_t offset = code->bytecode_offsets.bytecode_at(pc - 1 - code->start); offset >= 0)
       position = bytecode.at(offset);

@@ -4,6 +4,7 @@
 
 #include "code_space.h"
 #include "scorch/unwind/rule.h"
+#include "x86_frames.h"
 
 namespace scorch::runtimes::v8 {
 
@@ -36,8 +37,9 @@ class Stepper {
 
  private:
   struct Frame;
-  bool step_frameless(Frame& frame, const PlaceOf& place_of);
-  bool is_return_address(uint64_t pc, const PlaceOf& place_of);
+  // These give no answer if the code cannot be read.
+  std::optional<bool> step_frameless(Frame& frame, const PlaceOf& place_of);
+  std::optional<bool> is_return_address(uint64_t pc, const PlaceOf& place_of);
   bool is_builtins_frame(const Frame& frame);
 
   void name_baseline(const Code& code, const Frame& frame, bool has_frame, Running& running);
@@ -46,6 +48,7 @@ class Stepper {
                           Position& position);
 
   Heap heap_;
+  Instructions instructions_{heap_};
   Functions functions_{heap_};
   CodeSpace code_space_{heap_, functions_};
   absl::flat_hash_set<uint64_t>

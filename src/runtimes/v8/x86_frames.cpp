@@ -30,8 +30,20 @@ uint64_t prologue_bytes(const Heap& heap, uint64_t start, bool is_baseline) {
   return at == code.npos ? 0 : at + kMakeFrame.size();
 }
 
-bool is_between_frames(const Heap& heap, uint64_t pc) {
-  const auto code = heap.field<std::array<uint8_t, 32>>(0, pc);
+std::optional<Instructions::Window> Instructions::read(uint64_t address) {
+  constexpr size_t kMostWindows = 1 << 16;
+  if (windows_.size() > kMostWindows) windows_.clear();
+  // A page that V8 has given back reads as zeros.
+  if (const auto window = heap_.field<Window>(0, address); window != Window{})
+    return windows_[address] = window;
+  const auto known = windows_.find(address);
+  return known != windows_.end() ? std::optional{known->second} : std::nullopt;
+}
+
+std::optional<bool> Instructions::is_between_frames(uint64_t pc) {
+  const auto window = read(pc);
+  if (!window) return std::nullopt;
+  const Window& code = *window;
   const std::string_view text{reinterpret_cast<const char*>(code.data()), code.size()};
   if (text.starts_with(kMakeFrame) || text.starts_with(kMakeFrame.substr(1))) return true;
   for (size_t at = 0, size = 1; size != 0 && at + 2 < code.size(); at += size) {
@@ -41,8 +53,10 @@ bool is_between_frames(const Heap& heap, uint64_t pc) {
   return false;
 }
 
-bool follows_call(const Heap& heap, uint64_t pc) {
-  const auto code = heap.field<std::array<uint8_t, 8>>(0, pc - 8);
+std::optional<bool> Instructions::follows_call(uint64_t pc) {
+  const auto window = read(pc - sizeof(Window));
+  if (!window) return std::nullopt;
+  const auto code = std::span{*window}.last<8>();
   if (code[3] == 0xe8) return true;
   // Through a register, or through memory with a displacement of one byte or four.
   const auto is_indirect = [&](size_t bytes, uint8_t mode) {
