@@ -132,19 +132,19 @@ void TimeLedger::on_switch(const capture::Switch& change) {
 void TimeLedger::write_wait(Account& owner, uint64_t until_ns) {
   const StackId stack = std::exchange(owner.blocking_stack, StackId::Empty);
   const StackEnd end = std::exchange(owner.blocking_end, StackEnd::Unknown);
-  const WaitKind kind = std::exchange(owner.blocked_for, WaitKind::Other);
+  const WaitKind blocked_for = std::exchange(owner.blocked_for, WaitKind::Other);
   if (!owner.left_cpu || until_ns <= owner.left_cpu->time_ns) return;
   const uint64_t since_ns = std::exchange(owner.left_cpu->time_ns, until_ns);
-  note_next_wait(owner.stretch, until_ns, until_ns - since_ns);
-  book_.rows().push_back(
-      {.time_ns = since_ns,
-       .weight = until_ns - since_ns,
-       .thread = book_.thread_id(owner.task),
-       .stack = book_.waiting(stack, owner.left_cpu->preempted ? WaitKind::Preempted : kind),
-       .count = 0,
-       .event = clock_events_.front(),
-       .end = end,
-       .duration_ns = until_ns - since_ns});
+  const WaitKind kind = owner.left_cpu->preempted ? WaitKind::Preempted : blocked_for;
+  note_next_wait(owner.stretch, until_ns, until_ns - since_ns, kind);
+  book_.rows().push_back({.time_ns = since_ns,
+                          .weight = until_ns - since_ns,
+                          .thread = book_.thread_id(owner.task),
+                          .stack = book_.waiting(stack, kind),
+                          .count = 0,
+                          .event = clock_events_.front(),
+                          .end = end,
+                          .duration_ns = until_ns - since_ns});
 }
 
 void TimeLedger::balance(Account& owner) {

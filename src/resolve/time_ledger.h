@@ -55,8 +55,9 @@ class TimeLedger {
     uint64_t sampled_ns = 0;
     uint64_t waited_ns = 0;
     std::vector<uint32_t> wait_rows;
-    uint64_t read_ns = 0;  // the time of its last CpuTime, or else the start
-    double pace = 0;       // the share of a CPU that it had used up to then
+    std::vector<uint32_t> blocked_rows;  // those of them that were not waits for a CPU
+    uint64_t read_ns = 0;                // the time of its last CpuTime, or else the start
+    double pace = 0;                     // the share of a CPU that it had used up to then
     uint64_t sampled_since_read_ns = 0;
     uint64_t waited_since_read_ns = 0;
     std::optional<uint64_t> exit_ns;
@@ -80,8 +81,9 @@ class TimeLedger {
   void on_total(const capture::CpuTotal& total);
   std::vector<Account*> accounts_in_order();
   UnreadEnd unread_end(const Stretch& stretch) const;
-  void note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns);
+  void note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns, WaitKind kind);
   void trim_waits(const Stretch& stretch, uint64_t end_ns);
+  void fit_polled_waits(const Stretch& stretch, uint64_t end_ns, uint64_t polling_ns);
   void count(Account& owner, uint64_t time_ns, uint64_t used_ns);
   void on_switch(const capture::Switch& change);
   void write_wait(Account& owner, uint64_t until_ns);

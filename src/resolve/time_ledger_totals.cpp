@@ -37,11 +37,12 @@ UnreadEnd TimeLedger::unread_end(const Stretch& stretch) const {
 }
 
 // The wait is about to be the book's next row.
-void TimeLedger::note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns) {
+void TimeLedger::note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns, WaitKind kind) {
   if (!total_ns_) return;
   stretch.waited_ns += weight_ns;
   stretch.waited_since_read_ns += std::min(weight_ns, excess(until_ns, stretch.read_ns));
   stretch.wait_rows.push_back(static_cast<uint32_t>(book_.rows().size()));
+  if (kind != WaitKind::Preempted) stretch.blocked_rows.push_back(stretch.wait_rows.back());
 }
 
 // The kernel charges the work of a context switch to the thread, though it falls between the records that
@@ -64,13 +65,36 @@ void TimeLedger::trim_waits(const Stretch& stretch, uint64_t end_ns) {
   }
 }
 
+// The kernel counts a thread's time on a CPU and waiting for one, so the rest is what it spent blocked. Each
+// wait that polling saw is off by up to one interval, however long it is, so they share the difference
+// equally.
+void TimeLedger::fit_polled_waits(const Stretch& stretch, uint64_t end_ns, uint64_t polling_ns) {
+  const uint64_t known_ns = stretch.start_ns + stretch.counted_ns + stretch.waited_ns;
+  uint64_t lacking_ns = excess(end_ns, known_ns), extra_ns = excess(known_ns, end_ns);
+  size_t rows_left = stretch.blocked_rows.size();
+  for (const uint32_t row : stretch.blocked_rows) {
+    uint64_t& weight = book_.rows()[row].weight;
+    const uint64_t added_ns = std::min(lacking_ns / rows_left, polling_ns);
+    const uint64_t cut_ns = std::min({extra_ns / rows_left, polling_ns, weight - 1});
+    weight = weight + added_ns - cut_ns;
+    lacking_ns -= added_ns;
+    extra_ns -= cut_ns;
+    --rows_left;
+  }
+}
+
 // Every live thread has just been read, so what the readings lack of the total was used by those that exited.
 void TimeLedger::on_total(const capture::CpuTotal& total) {
   const std::vector<Account*> all = accounts_in_order();
   std::vector<Account*> exited;
   std::vector<UnreadEnd> ends;
   for (Account* owner : all) {
-    trim_waits(owner->stretch, owner->stretch.exit_ns.value_or(total.time_ns));
+    const uint64_t end_ns = owner->stretch.exit_ns.value_or(total.time_ns);
+    if (total.polling_ns != 0) {
+      fit_polled_waits(owner->stretch, owner->left_cpu ? owner->left_cpu->time_ns : end_ns, total.polling_ns);
+    } else {
+      trim_waits(owner->stretch, end_ns);
+    }
     if (!owner->stretch.exit_ns || total.used_ns == 0) continue;
     exited.push_back(owner);
     ends.push_back(unread_end(owner->stretch));

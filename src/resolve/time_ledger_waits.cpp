@@ -20,7 +20,7 @@ void TimeLedger::on_wait(const capture::Wait& wait) {
     const uint64_t duration_ns = std::min(length_ns, until_ns - std::min(start_ns_, until_ns));
     if (weight_ns == 0 || duration_ns == 0) return;
     const uint64_t row_weight_ns = std::max(weight_ns, length_ns) - (length_ns - duration_ns);
-    note_next_wait(owner.stretch, until_ns, row_weight_ns);
+    note_next_wait(owner.stretch, until_ns, row_weight_ns, kind);
     book_.rows().push_back({.time_ns = until_ns - duration_ns,
                             .weight = row_weight_ns,
                             .thread = owner.exited_as ? *owner.exited_as : book_.thread_id(wait.task),

@@ -127,7 +127,7 @@ TEST(CaptureFile, KeepsWhatEventsAndTotalsMean) {
 TEST(CaptureFile, KeepsCpuTotalsAndAllocations) {
   const Script script = [](RecordSink& sink) {
     sink.write(kSession);
-    sink.write(CpuTotal{108, 2500, true});
+    sink.write(CpuTotal{108, 2500, true, 1000});
     sink.write(Allocation{108, {5, 6}, 0x7000, 24, 4096});
     sink.write(Release{109, 5, 0x7000, 8});
   };

@@ -96,7 +96,7 @@ class Transcript final : public capture::RecordSink {
     return formatted("cpu {} {} {}", r.time_ns, spell(r.task), r.used_ns);
   }
   static std::string spell(const capture::CpuTotal& r) {
-    return formatted("total {} {} {}", r.time_ns, r.used_ns, r.includes_teardown);
+    return formatted("total {} {} {} {}", r.time_ns, r.used_ns, r.includes_teardown, r.polling_ns);
   }
   static std::string spell(const capture::Allocation& r) {
     return formatted("alloc {} {} {:x}+{} /{}", r.time_ns, spell(r.task), r.address, r.size, r.interval);

@@ -116,5 +116,21 @@ TEST(Ledger, DoesNotCountTheWorkOfASwitchAsWaitingToo) {
               ElementsAre("1100 first 90[waiting]", "1300 first 590[waiting]", "2000 first 320[unsampled]"));
 }
 
+TEST(Ledger, FitsPolledWaitsToTheThreadsLifeByAtMostAnIntervalEach) {
+  const auto rows_after_running = [](uint64_t used_ns) {
+    return ledger_rows(
+        {CpuTotal{1000}, Switch{1100, kFirst, true}, Switch{1200, kFirst}, Switch{1250, kFirst, true, true},
+         Switch{1260, kFirst}, Switch{1300, kFirst, true}, Switch{1900, kFirst},
+         CpuTime{2000, kFirst, used_ns}, CpuTotal{.time_ns = 2000, .polling_ns = 50}},
+        true);
+  };
+  EXPECT_THAT(rows_after_running(330), ElementsAre("1100 first 80[waiting]", "1250 first 10[preempted]",
+                                                   "1300 first 580[waiting]", "2000 first 330[unsampled]"));
+  EXPECT_THAT(rows_after_running(250), ElementsAre("1100 first 120[waiting]", "1250 first 10[preempted]",
+                                                   "1300 first 620[waiting]", "2000 first 250[unsampled]"));
+  EXPECT_THAT(rows_after_running(10), ElementsAre("1100 first 150[waiting]", "1250 first 10[preempted]",
+                                                  "1300 first 650[waiting]", "2000 first 10[unsampled]"));
+}
+
 }  // namespace
 }  // namespace scorch

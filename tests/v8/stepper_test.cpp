@@ -141,6 +141,24 @@ TEST_F(V8Heap, WhatWasReadOutlastsTheProcess) {
   EXPECT_EQ(name_at(kInterpreter, made.bytecode, made.closure), "first /my shop.js:0");
 }
 
+TEST_F(V8Heap, AFunctionThatHasLeftItsFrameKeepsItsCallerOrIsCutOnceTheCodeHasGone) {
+  const uint64_t callee = optimise(function("callee")), caller = optimise(function("caller"));
+  process.bytes.replace(callee + 8, 2, "\x59\xc3");   // pop rcx; ret
+  process.bytes.replace(caller + 14, 2, "\xff\xd1");  // call rcx
+  put(0, kFp - 40, caller + 16);
+  const auto frames_at = [&](uint64_t pc) {
+    put(0, 8, pc);
+    std::string names;
+    for (const Running& running : process.walk(true)) names += running.positions.at(0).function->name + ';';
+    return names;
+  };
+  put(0, kFp + 8, callee + 32);  // what a step by rbp would take for its caller
+  EXPECT_THAT(frames_at(callee + 9), testing::StartsWith("callee;caller;"));
+  std::fill(process.bytes.begin() + FakeProcess::kGenerated, process.bytes.end(), '\0');
+  EXPECT_THAT(frames_at(callee + 9), testing::StartsWith("callee;caller;"));
+  EXPECT_EQ(frames_at(callee + 8), "callee;");
+}
+
 TEST_F(V8Heap, AStringThatContainsItselfHasNoText) {
   const Tagged pair = with_bytes(9, std::string(16, '\0'));
   put(pair, 16, pair);

@@ -135,6 +135,7 @@ struct CpuTotal {
   uint64_t time_ns = 0;
   uint64_t used_ns = 0;
   bool includes_teardown = false;  // the work that follows each Exit
+  uint64_t polling_ns = 0;  // if not 0, the threads were looked at this often, and no wait was timed exactly
 };
 
 // An allocation that was sampled. Its stack is that of the Sample just before it.

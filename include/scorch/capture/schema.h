@@ -138,7 +138,10 @@ struct Schema<ScriptFunction> {
 template <>
 struct Schema<CpuTotal> {
   static constexpr Tag kTag{15};
-  static void fields(auto& r, auto& io) { io(r.used_ns, r.includes_teardown); }
+  static void fields(auto& r, auto& io) {
+    io(r.used_ns, r.includes_teardown);
+    io.added(r.polling_ns);
+  }
 };
 template <>
 struct Schema<Allocation> {

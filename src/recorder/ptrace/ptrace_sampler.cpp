@@ -95,11 +95,19 @@ class PtraceSampler final : public Sampler, private capture::RecordSink {
     others_.emplace(std::move(others));
     period_start_ns_ = next_round_ns_ = now_ns();
     tracees_->set_paused(options_.starts_paused(), now_ns());
+    write_total(now_ns());
     ::pthread_kill(thread_.native_handle(), SIGCHLD);
   }
 
   void set_paused(bool paused) override {
-    hold_sink([&](uint64_t time_ns) { tracees_->set_paused(paused, time_ns); });
+    hold_sink([&](uint64_t time_ns) {
+      tracees_->set_paused(paused, time_ns);
+      write_total(time_ns);
+    });
+  }
+
+  void end_slice() override {
+    hold_sink([this](uint64_t time_ns) { write_total(time_ns); });
   }
 
   void hold_sink(const std::function<void(uint64_t time_ns)>& job) override {
@@ -118,6 +126,11 @@ class PtraceSampler final : public Sampler, private capture::RecordSink {
   }
 
  private:
+  // It bounds the time that the waits must add up to. The threads' own readings leave no CPU time to add.
+  void write_total(uint64_t time_ns) {
+    if (options_.off_cpu) sink_->write(capture::CpuTotal{.time_ns = time_ns, .polling_ns = period_ns_});
+  }
+
   // For the records of other sources.
   void write(const capture::Record& record) override {
     if (const auto* sample = std::get_if<capture::Sample>(&record);
