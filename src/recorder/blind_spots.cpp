@@ -153,7 +153,7 @@ std::string BlindSpots::explain_unsampled(const Counts& counts, double system_sh
                       : ""));
   }
   if (causes.empty() && counts.lost == 0 && counts.throttled_ns == 0)
-    causes = ": the timer came late, as it does when a virtual machine loses its CPU or interrupts are off";
+    causes = formatted(": {}", summary_.usual_gap);
   return formatted("{:.0f}% of the CPU time is [unsampled]{}{}", 100 * share, causes, remedies);
 }
 

@@ -18,6 +18,9 @@ struct SamplingSummary {
   std::vector<capture::EventInfo> events;
   std::vector<std::string> notes;
   bool kernel_hidden = false;  // kernel mode was wanted, and refused
+  // Why CPU time goes unsampled, when nothing else explains it.
+  std::string_view usual_gap =
+      "the timer came late, as it does when a virtual machine loses its CPU or interrupts are off";
 };
 
 // How soon records are handed over: at once, within a few milliseconds, or a few times in a tick.

@@ -83,7 +83,7 @@ class TimeLedger {
   UnreadEnd unread_end(const Stretch& stretch) const;
   void note_next_wait(Stretch& stretch, uint64_t until_ns, uint64_t weight_ns, WaitKind kind);
   void trim_waits(const Stretch& stretch, uint64_t end_ns);
-  void fit_polled_waits(const Stretch& stretch, uint64_t end_ns, uint64_t polling_ns);
+  void fit_polled_waits(const Account& owner, uint64_t end_ns, uint64_t polling_ns);
   void count(Account& owner, uint64_t time_ns, uint64_t used_ns);
   void on_switch(const capture::Switch& change);
   void write_wait(Account& owner, uint64_t until_ns);

@@ -68,7 +68,9 @@ void TimeLedger::trim_waits(const Stretch& stretch, uint64_t end_ns) {
 // The kernel counts a thread's time on a CPU and waiting for one, so the rest is what it spent blocked. Each
 // wait that polling saw is off by up to one interval, however long it is, so they share the difference
 // equally.
-void TimeLedger::fit_polled_waits(const Stretch& stretch, uint64_t end_ns, uint64_t polling_ns) {
+void TimeLedger::fit_polled_waits(const Account& owner, uint64_t end_ns, uint64_t polling_ns) {
+  const Stretch& stretch = owner.stretch;
+  if (owner.left_cpu) end_ns = owner.left_cpu->time_ns;
   const uint64_t known_ns = stretch.start_ns + stretch.counted_ns + stretch.waited_ns;
   uint64_t lacking_ns = excess(end_ns, known_ns), extra_ns = excess(known_ns, end_ns);
   size_t rows_left = stretch.blocked_rows.size();
@@ -81,6 +83,15 @@ void TimeLedger::fit_polled_waits(const Stretch& stretch, uint64_t end_ns, uint6
     extra_ns -= cut_ns;
     --rows_left;
   }
+  // For the rest it was stopped, to be sampled.
+  if (lacking_ns <= polling_ns || stretch.counted_ns == 0) return;
+  book_.rows().push_back({.time_ns = stretch.start_ns,
+                          .weight = lacking_ns,
+                          .thread = owner.exited_as ? *owner.exited_as : book_.thread_id(owner.task),
+                          .stack = book_.waiting(StackId::Empty, WaitKind::Preempted),
+                          .count = 0,
+                          .event = clock_events_.front(),
+                          .duration_ns = polling_ns});
 }
 
 // Every live thread has just been read, so what the readings lack of the total was used by those that exited.
@@ -91,7 +102,7 @@ void TimeLedger::on_total(const capture::CpuTotal& total) {
   for (Account* owner : all) {
     const uint64_t end_ns = owner->stretch.exit_ns.value_or(total.time_ns);
     if (total.polling_ns != 0) {
-      fit_polled_waits(owner->stretch, owner->left_cpu ? owner->left_cpu->time_ns : end_ns, total.polling_ns);
+      fit_polled_waits(*owner, end_ns, total.polling_ns);
     } else {
       trim_waits(owner->stretch, end_ns);
     }

@@ -128,8 +128,9 @@ TEST(Ledger, FitsPolledWaitsToTheThreadsLifeByAtMostAnIntervalEach) {
                                                    "1300 first 580[waiting]", "2000 first 330[unsampled]"));
   EXPECT_THAT(rows_after_running(250), ElementsAre("1100 first 120[waiting]", "1250 first 10[preempted]",
                                                    "1300 first 620[waiting]", "2000 first 250[unsampled]"));
-  EXPECT_THAT(rows_after_running(10), ElementsAre("1100 first 150[waiting]", "1250 first 10[preempted]",
-                                                  "1300 first 650[waiting]", "2000 first 10[unsampled]"));
+  EXPECT_THAT(rows_after_running(10),
+              ElementsAre("1000 first 180[preempted]", "1100 first 150[waiting]", "1250 first 10[preempted]",
+                          "1300 first 650[waiting]", "2000 first 10[unsampled]"));
 }
 
 }  // namespace

@@ -59,6 +59,9 @@ class PtraceSampler final : public Sampler, private capture::RecordSink {
     period_ns_ = std::max(asked_ns, kNsPerSecond / kMaxPtraceHz);
     summary_.events = {{"cpu-clock", Unit::Nanoseconds, std::max<uint64_t>(kNsPerSecond / period_ns_, 1), 0,
                         EventKind::CpuTime, true}};
+    summary_.usual_gap =
+        "threads left the CPU before ptrace could stop them, as they do when they run for only microseconds "
+        "at a time";
     if (refusal) {
       const std::string reason = cause_and_remedy(*refusal, Privileges::of_this_process());
       const auto lines = split(reason, '\n');

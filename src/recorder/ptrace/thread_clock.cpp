@@ -25,6 +25,12 @@ bool ThreadClock::has_been_preempted() {
 bool ThreadClock::look(const Round& round) {
   if (awaited_) {
     later_rounds_ns_ += round.weight_ns;
+    // Nothing interrupts a wait for the disk.
+    if (update_stat().state != 'D') {
+      asleep_since_ns_ = 0;
+    } else if (!is_asleep()) {
+      asleep_since_ns_ = now_ns();
+    }
     return false;
   }
   const SchedulerCounts counts = read_counts();
@@ -43,6 +49,7 @@ bool ThreadClock::look(const Round& round) {
 ThreadClock::Shares ThreadClock::on_stop(bool is_in_call) {
   const auto round = std::exchange(awaited_, std::nullopt);
   if (!round) return {};
+  asleep_since_ns_ = 0;
   const SchedulerCounts before = std::exchange(counts_, read_counts());
   turns_at_stop_ = counts_.turns;
   // One that had to be given a CPU in order to stop was waiting for it, unless we had just taken it.

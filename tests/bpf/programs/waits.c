@@ -93,11 +93,16 @@ FRAME void starve(void) { TIMED(burn(kPauseUs * 1000)); }
 static void rest(void) {}
 
 FRAME void flush_file(int file) { TIMED(fsync(file)); }
+// A fast disk needs many flushes before a sampler that polls has seen enough of them.
 static void save(void) {
   static char block[8 << 20];
   const int file = open("saved", O_WRONLY | O_CREAT, 0600);
-  require(write(file, block, sizeof block) == sizeof block);
-  flush_file(file);
+  for (const long end_ns = off_cpu_ns() + 4000L * kPauseUs; off_cpu_ns() < end_ns;) {
+    require(pwrite(file, block, sizeof block, 0) == sizeof block);
+    const long before_ns = off_cpu_ns();
+    flush_file(file);
+    if (off_cpu_ns() - before_ns < 100000) break;  // a file in memory
+  }
   close(file);
 }
 
