@@ -91,8 +91,16 @@ TEST_P(Scenes, AConditionVariableIsALock) {
 TEST_P(Scenes, AFlushWaitsForTheDisk) {
   const Stacks stacks = play("fsync");
   if (own_ms("flush_file") < 5) GTEST_SKIP() << "this file system does not wait";
-  EXPECT_GT(waited_ms(stacks.profile, "flush_file", WaitKind::Disk), 0);
-  EXPECT_NEAR(waited_ms(stacks.profile, "flush_file"), own_ms("flush_file"), 0.1 * own_ms("flush_file"));
+  const double true_ms = own_ms("flush_file"), placed_ms = waited_ms(stacks.profile, "flush_file");
+  EXPECT_GT(waited_ms(stacks.profile, "flush_file", WaitKind::Disk), 0.5 * true_ms);
+  EXPECT_LT(placed_ms, 1.1 * true_ms);
+  // A fast disk ends some waits before /proc can be read. They have no place, but must not be lost.
+  double unplaced_ms = 0;
+  for (const Sample& row : stacks.profile.samples) {
+    if (GetParam() != "bpf" && row.duration_ns != 0 && row.end != StackEnd::Root)
+      unplaced_ms += static_cast<double>(row.weight) / 1e6;
+  }
+  EXPECT_GT(placed_ms + unplaced_ms, 0.9 * true_ms);
 }
 
 TEST_P(Scenes, RunningAndWaitingAddUpToEachThreadsLife) {
