@@ -27,4 +27,11 @@ bool make_private_folder(const std::string& path) {
          (status.st_mode & 0022) == 0;
 }
 
+std::optional<std::string> cache_folder(std::string_view name) {
+  const auto caches = user_folder("XDG_CACHE_HOME", ".cache");
+  if (!caches) return std::nullopt;
+  const std::string folder = *caches + "/scorch/" + std::string(name);
+  return make_private_folder(folder) ? std::optional{folder + '/'} : std::nullopt;
+}
+
 }  // namespace scorch

@@ -1,9 +1,14 @@
 #include "scorch/capture/kernel_symbols.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 
 #include "scorch/base/files.h"
+#include "scorch/base/output.h"
+#include "scorch/base/private_folder.h"
+#include "scorch/base/text.h"
 
 namespace scorch::capture {
 namespace {
@@ -39,6 +44,37 @@ KernelSymbols::KernelSymbols(std::string listing) : listing_(std::move(listing))
 KernelSymbols KernelSymbols::of_file(const std::string& path) {
   constexpr size_t kLargeListingBytes = size_t{16} << 20;
   return KernelSymbols(read_file(path, kLargeListingBytes).value_or(""));
+}
+
+KernelSymbols KernelSymbols::of_this_kernel() {
+  const auto folder = cache_folder("kernel");
+  const auto boot = read_file("/proc/sys/kernel/random/boot_id");
+  if (!folder || !boot) return of_file("/proc/kallsyms");
+  const std::string path = *folder + "kallsyms";
+  // As the last line it also shows that the file is whole, and it is not read as a symbol.
+  const std::string stamp = formatted("# {} {}\n", trim(*boot), loaded_modules("/proc/modules"));
+  if (KernelSymbols cached = of_file(path); cached.listing_.ends_with(stamp)) return cached;
+  KernelSymbols fresh = of_file("/proc/kallsyms");
+  if (fresh.empty()) return fresh;
+  try {
+    // The kernel's addresses are a secret from most users.
+    Output out = Output::to_path(path, FileAccess{::geteuid(), ::getegid(), 0600});
+    out.write(fresh.listing_);
+    out.write(stamp);
+    out.commit();
+  } catch (const Error&) {
+    // The disk may be full, or read-only.
+  }
+  return fresh;
+}
+
+std::string loaded_modules(const std::string& path) {
+  const std::string listing = read_file(path).value_or("");
+  std::string modules;
+  for (const std::string_view line : split(listing, '\n'))
+    modules.append(line.substr(0, line.find(' ')))
+        .append(line.substr(std::min(line.find(" 0x"), line.size())));
+  return modules;
 }
 
 KernelSymbol KernelSymbols::describe(const Entry& entry) const {

@@ -11,14 +11,8 @@
 namespace scorch::elf {
 namespace {
 
+constexpr std::string_view kFolderName = "debug-info";
 constexpr uint64_t kMostCacheBytes = uint64_t{512} << 20;
-
-// With its last slash.
-std::optional<std::string> cache_folder() {
-  const auto caches = user_folder("XDG_CACHE_HOME", ".cache");
-  if (!caches || !make_private_folder(*caches + "/scorch/debug-info")) return std::nullopt;
-  return *caches + "/scorch/debug-info/";
-}
 
 void make_room(const std::string& folder, uint64_t bytes) {
   std::multimap<uint64_t, std::pair<std::string, uint64_t>, std::greater<>> newest_first;
@@ -35,7 +29,7 @@ void make_room(const std::string& folder, uint64_t bytes) {
 }  // namespace
 
 std::optional<ElfFile> find_cached_image(const std::string& name) {
-  const auto folder = cache_folder();
+  const auto folder = cache_folder(kFolderName);
   if (!folder || !stamp_at(*folder + name)) return std::nullopt;
   try {
     return ElfFile{*folder + name};
@@ -45,7 +39,7 @@ std::optional<ElfFile> find_cached_image(const std::string& name) {
 }
 
 void cache_image(const std::string& name, const ElfFile& image) {
-  const auto folder = cache_folder();
+  const auto folder = cache_folder(kFolderName);
   if (!folder || image.image().size() > kMostCacheBytes / 2) return;
   make_room(*folder, image.image().size());
   try {

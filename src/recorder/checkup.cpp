@@ -145,7 +145,7 @@ class Examiner {
 
   void check_kernel_symbols() {
     if (bpf::SymbolFinder::load()) return add(Verdict::Works, "kernel symbols", "BPF can ask for them");
-    if (!capture::KernelSymbols::of_this_kernel().empty())
+    if (!capture::KernelSymbols::of_file("/proc/kallsyms").empty())
       return add(Verdict::Works, "kernel symbols", "/proc/kallsyms shows addresses");
     add(Verdict::Limited, "kernel symbols", kernel_symbols_problem(privileges_));
   }

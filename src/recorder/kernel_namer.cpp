@@ -2,20 +2,7 @@
 
 #include <algorithm>
 
-#include "scorch/base/files.h"
-#include "scorch/base/text.h"
-
 namespace scorch::recorder {
-
-// Each one's name and address, without the count of its users, which changes all the time.
-std::string KernelNamer::loaded_modules() const {
-  const std::string listing = read_file(proc_ + "/modules").value_or("");
-  std::string modules;
-  for (const std::string_view line : split(listing, '\n'))
-    modules.append(line.substr(0, line.find(' ')))
-        .append(line.substr(std::min(line.find(" 0x"), line.size())));
-  return modules;
-}
 
 bool KernelNamer::are_symbols_stale() const {
   const auto is_outside_kernel_proper = [this](uint64_t address) {
@@ -23,7 +10,7 @@ bool KernelNamer::are_symbols_stale() const {
     return !symbol || !symbol->module.empty();
   };
   return !symbols_->empty() && std::any_of(pending_.begin(), pending_.end(), is_outside_kernel_proper) &&
-         loaded_modules() != modules_;
+         capture::loaded_modules(proc_ + "/modules") != modules_;
 }
 
 void KernelNamer::write_pending(capture::RecordSink& sink, Wait wait) {
@@ -39,7 +26,7 @@ void KernelNamer::write_pending(capture::RecordSink& sink, Wait wait) {
   }
   if (!symbols_) {
     if (!reading_.valid()) {
-      modules_ = loaded_modules();
+      modules_ = capture::loaded_modules(proc_ + "/modules");
       reading_ = std::async(std::launch::async, capture::KernelSymbols::of_file, proc_ + "/kallsyms");
     }
     if (wait == Wait::No && reading_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) return;

@@ -38,7 +38,6 @@ class KernelNamer {
  private:
   static constexpr unsigned kRecentBits = 13;
 
-  std::string loaded_modules() const;
   bool are_symbols_stale() const;
 
   const std::string proc_;

@@ -106,6 +106,21 @@ TEST_F(PerfRecorded, StacksAreTheSameOnEveryCoreAsOnOne) {
   }
 }
 
+TEST_F(PerfRecorded, TheKernelsSymbolsAreCachedPrivatelyForOneBoot) {
+  run("perf record -q --no-bpf-event --no-buildid-cache -g -o perf.data dd if=/dev/zero of=/dev/null "
+      "count=200000");
+  const std::string folded = "unset XDG_CACHE_HOME; scorch export --format folded -i perf.data";
+  const std::string expected = run(folded), cache = " .cache/scorch/kernel/kallsyms";
+  if (expected.find("vfs_read") == std::string::npos) GTEST_SKIP() << "the kernel hides its addresses";
+  EXPECT_EQ(run("stat -c %a" + cache), "600\n");
+  run("sed -i s/vfs_read/from_cache/" + cache);
+  EXPECT_THAT(run(folded), HasSubstr("from_cache"));
+  for (const std::string damage : {"sed -i '$s/-/0/'", "truncate -s 100000", "truncate -s 0"}) {
+    run(damage + cache);
+    EXPECT_EQ(run(folded), expected) << damage;
+  }
+}
+
 TEST_F(Recorded, InstalledDebugInfoIsCachedAndABrokenCacheChangesNothing) {
   run("unset XDG_CACHE_HOME; scorch record -q --raw -o capture ./nested_work");
   const std::string lines = "unset XDG_CACHE_HOME; scorch report --by line --json -i capture";

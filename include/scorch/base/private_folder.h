@@ -12,4 +12,7 @@ std::optional<std::string> user_folder(const char* variable, std::string_view in
 // Makes the folder and its parents. False unless it is then one that only this user can write in.
 bool make_private_folder(const std::string& path);
 
+// A private folder of that name among this user's caches, with its last slash. Empty if there can be none.
+std::optional<std::string> cache_folder(std::string_view name);
+
 }  // namespace scorch

@@ -14,8 +14,9 @@ namespace scorch::capture {
 class KernelSymbols {
  public:
   explicit KernelSymbols(std::string listing);
-  // The running kernel's, which takes tens of milliseconds. Empty when it hides its addresses.
-  static KernelSymbols of_this_kernel() { return of_file("/proc/kallsyms"); }
+  // The running kernel's; empty when it hides its addresses. The kernel takes tens of milliseconds to list
+  // them, so they are cached until it boots again or its modules change. BPF programs' may be out of date.
+  static KernelSymbols of_this_kernel();
   static KernelSymbols of_file(const std::string& path);
 
   bool empty() const { return symbols_.empty(); }
@@ -39,6 +40,9 @@ class KernelSymbols {
   std::string listing_;
   std::vector<Entry> symbols_;  // by address
 };
+
+// The names and addresses in a /proc/modules, without the counts of users, which change all the time.
+std::string loaded_modules(const std::string& path);
 
 // As KernelSymbols::write_covering, from any source of symbols.
 using SymbolLookup = std::function<std::optional<KernelSymbol>(uint64_t address)>;
