@@ -201,7 +201,7 @@ std::optional<GoTable::InlinedCall> GoTable::inlined_call(const Function& functi
       (magic_ == kGo116 ? 0 : function.inlined_calls) + (magic_ == kGo120 ? index * 16 + 4 : index * 20 + 12);
   if (start + 8 > data.size()) return std::nullopt;
   const auto [name, call] = ByteCursor{data, start}.read<std::array<uint32_t, 2>>();
-  if (name == 0 || name >= names_.size() || names_[name - 1] != std::byte{0} ||
+  if (name >= names_.size() || (name != 0 && names_[name - 1] != std::byte{0}) ||
       call >= function.end - function.entry)
     return std::nullopt;
   return InlinedCall{ByteCursor{names_, name}.c_string(), function.entry + call};
@@ -213,10 +213,12 @@ bool GoTable::reads_inlined_calls() const {
   for (uint64_t index = 0; index < function_count_ && read < kEnough; ++index) {
     const auto function = function_at(entry_at(index));
     if (!function || function->inlining_table == 0) continue;
-    if (!inlined_call(*function, 0)) return false;
-    ++read;
+    const auto call = inlined_call(*function, 0);
+    if (!call) return false;
+    // Any run of zeros reads as a call of the first name.
+    if (call->name.data() != as_text(names_).data()) ++read;
   }
-  return true;
+  return read > 0;
 }
 
 std::optional<InlineChain> GoTable::frames_at(uint64_t address) const {

@@ -129,10 +129,14 @@ TEST_P(Python, PerfsOwnRecordingUnwindsThroughTrampolines) {
       "scorch export -i perf.data --format folded | grep ';spin (job.py)'; rm -f /tmp/perf-$(<pid).map",
       python));
   ASSERT_NE(result.out, "") << result.err;
+  // Some releases of 3.13 call a warm constructor without its trampoline.
+  const char* constructors = is_at_least(13) && !is_at_least(14) ? "?" : "";
   for (const std::string_view line : split(trim(result.out), '\n'))
-    EXPECT_THAT(std::string{line},
-                ContainsRegex("Py_RunMain;[^(]*<module> .job.py.;[^(]*plain .job.py.;[^(]*Ledger.__init__ "
-                              ".job.py.;[^(]*Ledger.total .job.py.;[^(]*spin"));
+    EXPECT_THAT(
+        std::string{line},
+        ContainsRegex(formatted("Py_RunMain;[^(]*<module> .job.py.;[^(]*plain .job.py.;([^(]*Ledger.__init__ "
+                                ".job.py.;){}[^(]*Ledger.total .job.py.;[^(]*spin",
+                                constructors)));
 }
 
 FOR_EACH_PYTHON(Python);
@@ -180,10 +184,12 @@ TEST_F(AnyPython, IsReadWhereItIsEmbedded) {
       "cc -O1 -g -no-pie host.c -o whole $(/usr/bin/python3-config --configdir)/libpython3.*[0-9].a "
       "-Wl,--as-needed " +
       flags + " -lz -lexpat");
-  ASSERT_EQ(linked.status, 0) << linked.err;
   const ScriptStacks shared = record(box, "scorch record -- ./shared");
   EXPECT_MOSTLY(shared, ";plain (", ";main;...<module> (<string>):1;" + plain_stack());
   EXPECT_MOSTLY(shared, "hosts_work", "<module> (<string>):1;call_host;hosts_work;");
+  if (linked.err.find("undefined reference to `python_hashlib") != std::string::npos)
+    GTEST_SKIP() << "this system's static libpython lacks some of its own code";
+  ASSERT_EQ(linked.status, 0) << linked.err;
   const ScriptStacks whole = record(box, "scorch record -- ./whole");
   EXPECT_MOSTLY(whole, ";plain (",
                 ";main;...<module> (<string>):1;..." + at("Ledger.total", "total") + spinning());

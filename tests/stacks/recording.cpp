@@ -55,10 +55,10 @@ Stacks::Stacks(const std::string& profile_path) : profile(read_profile(MappedFil
   }
 }
 
-double Stacks::share(std::string_view pattern) const {
+double Stacks::share_among(bool cut, std::string_view pattern) const {
   double sum = 0;
   for (const auto& [text, share] : shares_) {
-    if (text.find(kCutName) == std::string::npos && matches(text, pattern)) sum += share;
+    if ((text.find(kCutName) != std::string::npos) == cut && matches(text, pattern)) sum += share;
   }
   return sum;
 }

@@ -16,7 +16,8 @@ class Stacks {
   explicit Stacks(const std::string& profile_path);
 
   // The share of sampled weight on complete stacks that match. In the pattern, "..." stands for any text.
-  double share(std::string_view pattern) const;
+  double share(std::string_view pattern) const { return share_among(false, pattern); }
+  double cut_share(std::string_view pattern) const { return share_among(true, pattern); }
   double complete_share() const { return share("..."); }
   // The problem that the profile gives for the module with this base name.
   std::string problem_of(std::string_view module) const;
@@ -25,6 +26,8 @@ class Stacks {
   friend std::ostream& operator<<(std::ostream& out, const Stacks& stacks);
 
  private:
+  double share_among(bool cut, std::string_view pattern) const;
+
   std::map<std::string, double> shares_;
 };
 

@@ -25,7 +25,6 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("i386-frame-pointers", "...;main;outer;...qsort..."),
                     std::pair("d-plain",
                               "...;D main;shapes.refine(ref shapes.Curve);shapes.Curve.bend(int);"),
-                    std::pair("ocaml-plain", "...;Primes.entry;Primes.search;Primes.mix;"),
                     std::pair("fortran-plain", "...;main;MAIN__;step;heat::relax;sweep;"),
                     std::pair("fortran-dwarf", "...;main;simulate;step;heat::relax;heat::relax::sweep;"),
                     std::pair("ada-plain", kAda), std::pair("ada-dwarf", kAda),
@@ -33,6 +32,20 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("pascal-dwarf", "...;main;orbit.Simulate;orbit.TBody.Advance;"),
                     std::pair("no-sections", "...;main;outer;no-sections+0x...;leaf;")),
     [](const auto& test) { return identifier(test.param.first); });
+
+using OCaml = StackTest;
+
+// From version 5 its code is on a stack of its own, and the C code that started it on another.
+TEST_F(OCaml, GivesEveryFrameOfTheProgram) {
+  USE_FIXTURE("ocaml-plain");
+  const Stacks stacks = record("./ocaml-plain");
+  const char* frames = "...;caml_program;Primes.entry;Primes.search;Primes.mix;";
+  if (box.run("grep -q caml_runstack ocaml-plain").status != 0) {
+    EXPECT_SHARE(stacks, frames, 0.95);
+  } else {
+    EXPECT_GE(stacks.cut_share(frames), 0.95) << stacks;
+  }
+}
 
 class GoSwitches : public StackTest, public testing::WithParamInterface<std::string> {
  protected:
