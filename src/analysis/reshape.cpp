@@ -74,8 +74,10 @@ void merge_threads(Profile& profile) {
   ProfileBuilder merged;
   Table<ThreadId, ThreadId> new_ids;
   for (Thread thread : profile.threads) {
-    // Threads whose process is not known can only be merged with each other, under no name.
-    thread.name = thread.process_name = thread.pid < 0 ? StringId::Empty : thread.process_name;
+    // Threads whose process is not known can only be merged with each other, under no name. A store keeps no
+    // ids at all, but does name each thread's process.
+    const bool is_orphan = thread.pid < 0 && thread.tid >= 0;
+    thread.name = thread.process_name = is_orphan ? StringId::Empty : thread.process_name;
     thread.tid = thread.pid;
     new_ids.push_back(merged.intern(thread));
   }

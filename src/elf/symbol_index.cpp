@@ -50,6 +50,26 @@ bool is_tie(const Symbol& a, const Symbol& b) {
   return a.start == b.start && a.rank == b.rank && !is_public_c && unversioned(a.name) != unversioned(b.name);
 }
 
+// The full table repeats each exported symbol. Where nothing else has its address, their names need not be
+// read to know that they are one.
+void drop_repeats(std::vector<Symbol>& sorted, std::string_view exported_names) {
+  const auto is_exported = [&](const Symbol& symbol) {
+    return !std::less{}(symbol.name, exported_names.data()) &&
+           std::less{}(symbol.name, exported_names.data() + exported_names.size());
+  };
+  auto kept = sorted.begin();
+  for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
+    last = std::find_if(first, sorted.end(), [&](const Symbol& next) { return next.start != first->start; });
+    if (last - first == 2 && first[0].rank == first[1].rank && first[0].end == first[1].end &&
+        is_exported(first[0]) != is_exported(first[1])) {
+      *kept++ = is_exported(first[0]) ? first[0] : first[1];
+    } else {
+      for (; first != last; ++first) *kept++ = *first;
+    }
+  }
+  sorted.erase(kept, sorted.end());
+}
+
 bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
 
 bool linker_may_fold(const ElfFile& file) {
@@ -70,7 +90,9 @@ SymbolIndex::SymbolIndex(const ElfFile& binary, std::span<const ElfFile> others)
   linker_may_fold_ = linker_may_fold(binary);
   add_tables(binary);
   for (const ElfFile& file : others) add_tables(file);
-  sort_and_merge();
+  std::sort(symbols_.begin(), symbols_.end(), starts_earlier);
+  if (const Section* names = binary.section(".dynstr")) drop_repeats(symbols_, as_text(names->bytes));
+  merge();
   add_plt_stubs(binary);
 }
 
@@ -168,8 +190,7 @@ std::string_view SymbolIndex::file_of(const Symbol& symbol) const {
 }
 
 // Leaves one symbol for each address: the best alias, and of nested symbols the inner one.
-void SymbolIndex::sort_and_merge() {
-  std::sort(symbols_.begin(), symbols_.end(), starts_earlier);
+void SymbolIndex::merge() {
   for (auto first = symbols_.begin(), last = first; first != symbols_.end(); first = last) {
     last =
         std::find_if(first, symbols_.end(), [&](const Symbol& next) { return next.start != first->start; });

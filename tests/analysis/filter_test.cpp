@@ -28,6 +28,12 @@ TEST(Filter, KeepsWhatEachTestNames) {
             (Folded{{"process10;main;parse", 1}, {"process10;run;draw", 2}, {"process20;run;sort", 4}}));
 }
 
+TEST(Filter, MergesThreadsThatHaveNoIdsUnderTheirProcessesNames) {
+  Profile profile = make_profile({{"main;f", 1, "worker", 10, 11}});
+  for (Thread& thread : profile.threads) thread.pid = thread.tid = -1;
+  EXPECT_EQ(filtered(profile, {.merge_threads = true}), (Folded{{"process10;main;f", 1}}));
+}
+
 TEST(Filter, TakesAPastedNameAsItStands) {
   const Profile profile =
       make_profile({{"main;f(int*)", 1}, {"[cut];g", 2}, {"main;cat", 4}, {"operator+(\xff", 8}});

@@ -131,7 +131,8 @@ TEST_F(Heap, TheProgramRunsOnIfScorchIsKilled) {
 
 TEST_F(Heap, SamplesLessButLosesNothingWhileScorchIsStopped) {
   const Recording got = record(R"(scorch record --heap --heap-interval 4K -F 1 -- sh -c '
-    kill -STOP $PPID; ./allocator deep 1; kill -CONT $PPID')");
+    kill -STOP $PPID; while grep -q "^State:.[RSD]" /proc/$PPID/task/*/status; do :; done
+    ./allocator deep 1; kill -CONT $PPID')");
   EXPECT_EQ(got.profile.info.lost_records, 0U);
   EXPECT_THAT(messages_, HasSubstr("fell behind"));
 }

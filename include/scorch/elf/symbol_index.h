@@ -38,7 +38,7 @@ class SymbolIndex {
  private:
   void note_sharers(std::span<Symbol> aliases);
   void add_table(const ElfFile& file, const Section& table);
-  void sort_and_merge();
+  void merge();
   void add_plt_stubs(const ElfFile& binary);
 
   std::vector<Symbol> symbols_;

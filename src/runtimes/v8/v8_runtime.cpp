@@ -36,7 +36,7 @@ class V8Runtime final : public Runtime {
         bias_(bias),
         stepper_(
             [this](uint64_t address, std::span<std::byte> into) {
-              return memory_.read(into.data(), into.size(), address);
+              return memory_.read(into.data(), into.size(), address) || read_builtin(address, into);
             },
             *build.edition.layout) {}
 
@@ -111,6 +111,17 @@ class V8Runtime final : public Runtime {
     const bool is_builtin = code->module->path() == build_.path &&
                             code->address_of(unwind::RuntimeAddr{pc}) - builtins_start_ < builtins_bytes_;
     return is_builtin ? Place::Builtin : Place::Native;
+  }
+
+  // The binary still has the built-ins' code when the process has gone.
+  bool read_builtin(uint64_t address, std::span<std::byte> into) const {
+    const unwind::RuntimeAddr at{address};
+    const unwind::MappedCode* code = place_of(address) == Place::Builtin ? host_.space().find(at) : nullptr;
+    const Bytes bytes =
+        code != nullptr ? build_.file.bytes_at(elf::ImageAddr{code->address_of(at)}) : Bytes{};
+    if (bytes.size() < into.size()) return false;
+    std::ranges::copy(bytes.first(into.size()), into.begin());
+    return true;
   }
 
   uint32_t id_of(const Function& function) {
