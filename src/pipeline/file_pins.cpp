@@ -56,6 +56,10 @@ bool FilePins::Pin::was_at_its_inode(uint64_t time_ns) {
   return true;
 }
 
+FilePins::Key FilePins::key_of(const capture::Mapping& mapping, const Pin& pin) {
+  return {std::string(mapping.path), pin.stamp.inode, pin.stamp.modified_ns, pin.build_id};
+}
+
 void FilePins::pass(const capture::Record& record, capture::RecordSink& next) {
   if (const auto* mapping = std::get_if<capture::Mapping>(&record)) {
     capture::Mapping pinned = *mapping;
@@ -89,7 +93,7 @@ void FilePins::pin(capture::Mapping& mapping) {
       alert_until_ns_ =
           std::max(alert_until_ns_.load(), now_ns() + (found ? kAlertAfterNewFileNs : kAlertAfterMissNs));
       if (found) {
-        Key key{mapping.path, found->stamp.inode, found->stamp.modified_ns, found->build_id};
+        Key key = key_of(mapping, *found);
         pin = &(pins_[std::move(key)] = std::move(*found));
       }
     }
@@ -132,6 +136,13 @@ std::optional<FilePins::Pin> FilePins::try_path(const capture::Mapping& mapping,
     if (!is_file_of(mapping, *pin.file)) return std::nullopt;
     pin.stamp = pin.file->stamp();
     pin.build_id = as_text(elf::build_id_of(pin.file->bytes()));
+    // Every container that runs a binary reaches it through a root of its own.
+    if (const auto held = pins_.find(key_of(mapping, pin));
+        held != pins_.end() && held->second.is_copy && held->second.stamp == pin.stamp) {
+      pin.file = held->second.file;
+      pin.is_copy = true;
+      return pin;
+    }
     if (views_.is_lasting(mount, root.get()) || pin.stamp.size > kLargestCopy ||
         copied_bytes_ + pin.stamp.size > kMostCopiedBytes)
       return pin;

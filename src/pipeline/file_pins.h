@@ -39,6 +39,7 @@ class FilePins final : public capture::PinnedFiles {
   };
   // The path, the inode, the time of the last change, and the build id.
   using Key = std::tuple<std::string, uint64_t, uint64_t, std::string>;
+  static Key key_of(const capture::Mapping& mapping, const Pin& pin);
 
   // The mapping's build id stays valid until the next call.
   void pin(capture::Mapping& mapping);

@@ -100,6 +100,17 @@ TEST_F(Keeping, TheCommandCanUnmountWhatItRanAProgramFrom) {
     EXPECT_GT(record(script).ms({"main;first_caller;heavy"}), 50) << script;
 }
 
+TEST_F(Keeping, ABinaryThatManyContainersRunIsCopiedOnce) {
+  SKIP_UNLESS_ROOT();
+  if (run("unshare --mount true").status != 0) GTEST_SKIP() << "cannot make a mount namespace";
+  box_.write("job",
+             R"(set -e; mkdir disk; mount -t tmpfs none disk; cp subject disk; truncate -s 10M disk/subject
+    for i in 1 2 3 4 5 6; do unshare --mount disk/subject heavy 30; done
+    awk '/^wchar/ { print $2 }' /proc/$PPID/io > written)");
+  EXPECT_GT(record("unshare --mount scorch record -e cpu-clock sh job").ms({"main;first_caller;heavy"}), 90);
+  EXPECT_LT(std::stod(box_.read("written")), 20e6);
+}
+
 TEST_F(Keeping, ARewrittenOutputKeepsItsMode) {
   for (const std::string command :
        {"record -e cpu-clock -o out ./subject heavy 20", "resolve -o out", "flame -o out",
