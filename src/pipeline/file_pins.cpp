@@ -172,7 +172,8 @@ std::optional<FilePins::Pin> FilePins::search(const capture::Mapping& mapping) {
   if (auto pin = try_root(nullptr)) return pin;
   const std::string process = formatted("/proc/{}/", mapping.pid);
   const std::string range = formatted("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length);
-  for (const std::string& link : {process + "exe", process + range}) {
+  for (const std::string& link :
+       {process + "exe", process + range, process + "root" + std::string(mapping.path)}) {
     if (auto pin = try_path(mapping, link, root)) return pin;
   }
   // A process that has already gone most likely shared a root with one that we did see.

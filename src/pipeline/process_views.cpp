@@ -67,7 +67,7 @@ std::shared_ptr<const Root> ProcessViews::intern_root(const std::string& process
   if (name == "/" || is_lasting(root.mount, nullptr)) {
     root.folder = open_folder(root.path);
     if (root.folder) root.path = formatted("/proc/self/fd/{}", root.folder->get());
-  } else if (mount_of(name) == root.mount) {
+  } else if (std::filesystem::equivalent(name, root.path, ignored)) {
     root.path = name;
   } else {
     return std::make_shared<const Root>(std::move(root));
