@@ -1,6 +1,7 @@
 """A PostgreSQL server of our own, on loopback, and what recording it costs."""
 
 import contextlib
+import os
 import re
 import socket
 import statistics
@@ -10,7 +11,9 @@ from pathlib import Path
 
 from measure import ORDINARY, output, run, shared_folder
 
-SECONDS = 2
+SECONDS = 1
+# Left to the scheduler, they share a CPU in some runs and not in others, which changes the throughput by a third.
+CLIENT_CPU, SERVER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -21,14 +24,13 @@ class Server:
     def throughput(self, recorder: str) -> float:
         """Transactions a second under `pgbench -S`, with the recorder, if any, attached to the server."""
         attached = f"{recorder} -p {self.pid} -- " if recorder else ""
-        printed = output(f"{attached}{self.pgbench} -n -S -c 4 -T {SECONDS}")
+        printed = output(f"{attached}taskset -c {CLIENT_CPU} {self.pgbench} -n -S -c 4 -T {SECONDS}")
         return float(re.findall(r"tps = ([\d.]+)", printed)[0])
 
     def losses(self, recorders: list[str], rounds: int) -> tuple[float, list[float]]:
-        """The throughput alone, and the share of it that each recorder costs: medians of alternating runs."""
-        rates = zip(*([self.throughput(recorder) for recorder in ["", *recorders]] for _ in range(rounds)))
-        alone, *recorded = map(statistics.median, rates)
-        return alone, [1 - rate / alone for rate in recorded]
+        """The throughput alone, and the share of it that each recorder costs in its round: medians over the rounds."""
+        alone, *recorded = zip(*([self.throughput(recorder) for recorder in ["", *recorders]] for _ in range(rounds)))
+        return statistics.median(alone), [statistics.median(1 - rate / base for rate, base in zip(rates, alone)) for rates in recorded]
 
 
 def free_port() -> int:
@@ -44,7 +46,7 @@ def server() -> Iterator[Server]:
     data, port = shared_folder() / "database", free_port()
     if not data.exists():
         run(f"{ORDINARY} {programs}/initdb --no-sync -A trust -U bench {data}")
-    run(f"{ORDINARY} {programs}/pg_ctl start -D {data} -l {data}/log -o '-h 127.0.0.1 -p {port} -k {data}'")
+    run(f"{ORDINARY} taskset -c {SERVER_CPU} {programs}/pg_ctl start -D {data} -l {data}/log -o '-h 127.0.0.1 -p {port} -k {data}'")
     try:
         pgbench = f"env PGHOST=127.0.0.1 PGPORT={port} PGUSER=bench PGDATABASE=postgres {programs}/pgbench"
         run(f"{pgbench} -i -s 2")

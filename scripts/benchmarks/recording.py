@@ -12,6 +12,7 @@ from measure import ORDINARY, duration, judged, output, ratio, report, row, run,
 
 PERF_RECORD = "perf record --no-bpf-event --no-buildid-cache -z --call-graph dwarf,65528"
 ROUNDS = int(os.environ.get("SCORCH_BENCH_ROUNDS", 7))
+SERVER_ROUNDS = 3 * ROUNDS  # each is short
 
 
 @functools.cache
@@ -79,20 +80,20 @@ def slowdown(comparison: Comparison) -> None:
 
 
 def server(comparison: Comparison) -> None:
-    table(f"{comparison.title}: PostgreSQL's throughput lost under `pgbench -S`, by the median of {ROUNDS} alternating runs",
+    table(f"{comparison.title}: PostgreSQL's throughput lost under `pgbench -S`, by the median of {SERVER_ROUNDS} alternating runs",
           "alone, a second", "scorch", "`perf record -g`", "target")
     with postgres.server() as database:
-        alone, (ours, peer) = database.losses(comparison.recorders(), ROUNDS)
+        alone, (ours, peer) = database.losses(comparison.recorders(), SERVER_ROUNDS)
     target = peer + 0.03 if comparison is AS_USER else 0.07
     row(f"{alone:,.0f}", judged(f"{ours:.1%}", ours <= target), f"{peer:.1%}", f"{target:.1%}")
 
 
 def server_waits() -> None:
-    table(f"PostgreSQL's throughput lost to `--off-cpu` under `pgbench -S`, by the median of {ROUNDS} alternating runs", "alone, a second",
+    table(f"PostgreSQL's throughput lost to `--off-cpu` under `pgbench -S`, by the median of {SERVER_ROUNDS} alternating runs", "alone, a second",
           "scorch (15%)", "`perf record -g`, also sampling each context switch")
     ours, peer = AS_ROOT.recorders("--off-cpu")
     with postgres.server() as database:
-        alone, (lost, peer_lost) = database.losses([ours, f"{peer} -e cpu-clock -e context-switches/period=1/"], ROUNDS)
+        alone, (lost, peer_lost) = database.losses([ours, f"{peer} -e cpu-clock -e context-switches/period=1/"], SERVER_ROUNDS)
     row(f"{alone:,.0f}", judged(f"{lost:.1%}", lost <= 0.15), f"{peer_lost:.1%}")
 
 
