@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import statistics
+import time
 from dataclasses import dataclass
 
 import postgres
@@ -115,6 +116,18 @@ def start_up() -> None:
     ]:
         cost, peer_cost = timed(ours).wall, timed(peer).wall
         row(name, duration(cost), duration(peer_cost), f"{target}x", ratio(peer_cost, cost, target))
+
+
+def wait_at_exit() -> None:
+    def seconds(recorder: str, command: str) -> float:
+        ended_ns = int(output(f"{recorder} -- bash -c '{command} >/dev/null; echo ${{EPOCHREALTIME/[.,]/}}000'"))
+        return (time.time_ns() - ended_ns) / 1e9
+
+    table("The wait between a short command's end and its recorder's, by the median of 15 runs", "command", "scorch (10 ms)", "`perf record -g`")
+    for name, command in {"gzip": "gzip -1 </usr/bin/python3", "python3": '/usr/bin/python3 -c "sum(range(10 ** 7))"'}.items():
+        ours, peer = (statistics.median(seconds(recorder, command) for _ in range(15))
+                      for recorder in ("scorch record -q -o exit.profile", "perf record -q --no-bpf-event -g -o exit.perf"))
+        row(name, judged(duration(ours), ours < 0.01), duration(peer))
 
 
 def perf_complete_share(call_graph: str, command: str) -> float:
