@@ -26,6 +26,21 @@ constexpr size_t kLargestHandlerStack = 64 << 10;
 constexpr uint64_t kLargestGuard = 1 << 20;
 constexpr size_t kMostLayouts = 256;
 
+// The main thread's stack grows when it is touched, so a new frame can reach below it. That part reads as
+// zeros.
+size_t read_stack(pid_t tid, uint64_t address, std::span<std::byte> buffer) {
+  const auto page_bytes = static_cast<uint64_t>(::getpagesize());
+  for (size_t skipped = 0; skipped < std::min(buffer.size(), kLargestGuard);
+       skipped += page_bytes - (address + skipped) % page_bytes) {
+    if (const size_t got = read_thread_memory(tid, address + skipped, buffer.subspan(skipped)).size()) {
+      std::ranges::fill(buffer.first(skipped), std::byte{0});
+      return skipped + got;
+    }
+    if (errno != EFAULT) break;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Bytes read_thread_memory(pid_t tid, uint64_t address, std::span<std::byte> buffer) {
@@ -84,7 +99,7 @@ bool StackCopier::copy(capture::Task task, uint64_t stack_pointer, uint64_t unbo
     const size_t size = std::min(bytes_above(task, address, unbounded_bytes), kMostBytes);
     if (copy.buffer.size() < size) copy.buffer.resize(size);
     copy.address = address;
-    copy.size = read_thread_memory(task.tid, copy.address, std::span{copy.buffer}.first(size)).size();
+    copy.size = read_stack(task.tid, copy.address, std::span{copy.buffer}.first(size));
   };
   copy_from(stack_pointer, into.inner);
   into.outer.size = into.outer.address = 0;
